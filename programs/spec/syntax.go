@@ -1,0 +1,122 @@
+package spec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// readDocument turns JSON or YAML into one tree whose scalars are still the text that was typed.
+func readDocument(source Source) (*yaml.Node, error) {
+	if len(source.Text) > MaxBytes {
+		return nil, errors.New("the spec is larger than 1 MiB")
+	}
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), source.Text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: the text is not UTF-8; save the file as UTF-8", position(text, len(text)))
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errEmpty
+	}
+	// The YAML reader would take most JSON, but not all: it refuses tabs and some of JSON's escapes.
+	if source.JSON || json.Valid(text) {
+		return readJSON(text)
+	}
+	return readYAML(text)
+}
+
+var errEmpty = errors.New("the spec is empty; send JSON or YAML with kind, name, region and containers")
+
+func readYAML(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errEmpty
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, yamlError(err)
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document begins; send one spec at a time", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func yamlError(err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if !strings.HasPrefix(cause, "line ") && !strings.Contains(cause, "anchor") && !strings.Contains(cause, "control") {
+		cause = "line 1: " + cause // The library leaves out the line when it is the first.
+	}
+	if strings.Contains(cause, "cannot start any token") {
+		cause += " (indent with spaces, not tabs, and quote a value that begins with @, % or `)"
+	}
+	return errors.New("not valid YAML: " + cause)
+}
+
+func readJSON(text []byte) (*yaml.Node, error) {
+	// This pass also bounds the nesting, which the recursion below relies on.
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+		offset := len(text)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			offset = max(int(syntax.Offset)-1, 0)
+		}
+		return nil, fmt.Errorf("not valid JSON: %s: %w", position(text, offset), err)
+	}
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	tokens.UseNumber()
+	return jsonNode(tokens)
+}
+
+func jsonNode(tokens *json.Decoder) (*yaml.Node, error) {
+	token, err := tokens.Token()
+	if err != nil {
+		return nil, err
+	}
+	var node yaml.Node
+	switch token {
+	case nil:
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, nil
+	case json.Delim('{'):
+		node.Kind = yaml.MappingNode
+	case json.Delim('['):
+		node.Kind = yaml.SequenceNode
+	default:
+		node = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}
+		if _, isString := token.(string); isString {
+			node.Tag = "!!str"
+		}
+		return &node, nil
+	}
+	for tokens.More() {
+		child, err := jsonNode(tokens)
+		if err != nil {
+			return nil, err
+		}
+		node.Content = append(node.Content, child)
+	}
+	_, err = tokens.Token()
+	return &node, err
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+func position(text []byte, offset int) string {
+	before := text[:min(offset, len(text))]
+	lineStart := bytes.LastIndexByte(before, '\n') + 1
+	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, utf8.RuneCount(before[lineStart:])+1)
+}
