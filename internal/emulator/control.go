@@ -1,0 +1,43 @@
+package emulator
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+)
+
+// Control is what PUT /control sets. A field that a request leaves out keeps its value.
+type Control struct {
+	OperationSeconds float64 `json:"operationSeconds"`
+	// GPUQuota is for each project and region.
+	GPUQuota int `json:"gpuQuota"`
+	// FailNextOperation fails the next create, update or delete, and then turns itself off.
+	FailNextOperation bool `json:"failNextOperation"`
+}
+
+func (e *Emulator) serveControl(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if err != nil {
+		writeError(w, invalid("body", "%v", err))
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r.Method == http.MethodPut {
+		control := e.control
+		fields := json.NewDecoder(bytes.NewReader(body))
+		fields.DisallowUnknownFields()
+		if err := fields.Decode(&control); err != nil {
+			writeError(w, invalid("body", "%v", err))
+			return
+		}
+		const day = 24 * 60 * 60
+		if control.OperationSeconds < 0 || control.OperationSeconds > day || control.GPUQuota < 0 {
+			writeError(w, invalid("body", "operationSeconds must be from 0 to %d, and gpuQuota 0 or more", day))
+			return
+		}
+		e.control = control
+	}
+	writeJSON(w, http.StatusOK, e.control)
+}

@@ -1,0 +1,59 @@
+package emulator
+
+import (
+	"bytes"
+	"crypto/rand"
+	"regexp"
+	"slices"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+var member = regexp.MustCompile(`^(allUsers|allAuthenticatedUsers|(user|group|serviceAccount):.+@.+|domain:.+|principal(Set)?://.+)$`)
+
+func (r *record) policy() *iampb.Policy {
+	if r.Policy == nil {
+		return &iampb.Policy{Etag: []byte{0, 0x20, 1}}
+	}
+	return r.Policy.message
+}
+
+func (e *Emulator) getPolicy(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	return r.policy(), nil
+}
+
+func (e *Emulator) setPolicy(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	var request iampb.SetIamPolicyRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	policy := request.GetPolicy()
+	if policy == nil {
+		return nil, invalid("policy", "A policy is required.")
+	}
+	if len(policy.GetEtag()) > 0 && !bytes.Equal(policy.GetEtag(), r.policy().GetEtag()) {
+		return nil, status.Error(codes.Aborted, "There were concurrent policy changes. Please retry the whole read-modify-write.")
+	}
+	policy.Bindings = slices.DeleteFunc(policy.Bindings, func(binding *iampb.Binding) bool { return len(binding.GetMembers()) == 0 })
+	for _, binding := range policy.GetBindings() {
+		for _, name := range binding.GetMembers() {
+			if !member.MatchString(name) {
+				return nil, invalid("policy.bindings", "The member %s is of an unknown type.", name)
+			}
+		}
+	}
+	policy.Version, policy.Etag = 1, []byte(rand.Text()[:8])
+	r.Policy = &packed[*iampb.Policy]{policy}
+	return policy, e.save(r)
+}

@@ -1,0 +1,160 @@
+package emulator
+
+import (
+	"crypto/rand"
+	"fmt"
+	"path"
+	"time"
+
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/google/uuid"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+func newReply(parent string, w workload) (*longrunningpb.Operation, error) {
+	metadata, err := anypb.New(w)
+	return &longrunningpb.Operation{Name: parent + "/operations/" + uuid.NewString(), Metadata: metadata}, err
+}
+
+// rehearsal answers a request with validateOnly.
+func rehearsal(c call, w workload) (proto.Message, error) {
+	reply, err := newReply(c.parent(), w)
+	reply.Done, reply.Result = true, &longrunningpb.Operation_Response{Response: reply.GetMetadata()}
+	return reply, err
+}
+
+// begin starts an operation on a record. One that is still in progress there is overtaken.
+func (e *Emulator) begin(r *record, op *operation) (proto.Message, error) {
+	if earlier := r.pending(); earlier != nil {
+		earlier.fail(codes.Aborted, "The operation was superseded by a newer one.")
+	}
+	w := r.Resource.message
+	e.setCondition(w, runpb.Condition_CONDITION_RECONCILING, "")
+	reply, err := newReply(r.parent(), w)
+	if err != nil {
+		return nil, err
+	}
+	op.Reply.message = reply
+	op.DueAt = e.now().Add(time.Duration(e.control.OperationSeconds * float64(time.Second)))
+	r.Operations = append(r.Operations, op)
+	if e.control.OperationSeconds == 0 {
+		return reply, e.finish(r)
+	}
+	return reply, e.save(r)
+}
+
+// finishDueOperations runs before each request. There are no timers, so a restart loses none.
+func (e *Emulator) finishDueOperations() error {
+	for _, r := range e.busy {
+		if !r.pending().DueAt.After(e.now()) {
+			if err := e.finish(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Emulator) finish(r *record) error {
+	op, w := r.pending(), r.Resource.message
+	state := runpb.Condition_CONDITION_SUCCEEDED
+	if op.Failure != "" {
+		state = runpb.Condition_CONDITION_FAILED
+	}
+	condition := e.setCondition(w, state, op.Failure)
+	for _, revision := range r.Revisions {
+		if revision.message.GetReconciling() {
+			revision.message.Reconciling, revision.message.Conditions = false, []*runpb.Condition{proto.CloneOf(condition)}
+		}
+	}
+	if op.Failure != "" { // The resource stays, as it does at Google.
+		op.fail(codes.FailedPrecondition, op.Failure)
+		return e.save(r)
+	}
+
+	if op.Delete {
+		set(w, "delete_time", timestamppb.New(e.now()))
+		r.Resource, r.Revisions, r.Policy = nil, nil, nil
+	} else {
+		set(w, "observed_generation", w.GetGeneration())
+		if r.latestFailure() == "" {
+			set(w, "latest_ready_revision", w.GetLatestCreatedRevision())
+		}
+		r.kind().serve(w)
+	}
+	response, err := anypb.New(w)
+	if err != nil {
+		return err
+	}
+	op.Reply.message.Done, op.Reply.message.Result = true, &longrunningpb.Operation_Response{Response: response}
+	return e.save(r)
+}
+
+func (op *operation) fail(code codes.Code, message string) {
+	op.Reply.message.Done, op.Reply.message.Result = true, &longrunningpb.Operation_Error{Error: status.New(code, message).Proto()}
+}
+
+func (e *Emulator) setCondition(w workload, state runpb.Condition_State, message string) *runpb.Condition {
+	condition := &runpb.Condition{Type: "Ready", State: state, Message: message, LastTransitionTime: timestamppb.New(e.now())}
+	set(w, "terminal_condition", condition)
+	set(w, "reconciling", state == runpb.Condition_CONDITION_RECONCILING)
+	set(w, "etag", `"`+rand.Text()+`"`)
+	return condition
+}
+
+func (e *Emulator) takeFailure() bool {
+	fail := e.control.FailNextOperation
+	e.control.FailNextOperation = false
+	return fail
+}
+
+// latestFailure is why the newest revision is not ready, if it has failed.
+func (r *record) latestFailure() string {
+	for _, condition := range r.Revisions[len(r.Revisions)-1].message.GetConditions() {
+		return condition.GetMessage()
+	}
+	return ""
+}
+
+// foreseeFailure decides whether a change that Google has accepted will fail later, and with what message.
+func (e *Emulator) foreseeFailure(r *record) string {
+	if e.takeFailure() {
+		return fmt.Sprintf("Revision '%s' is not ready and cannot serve traffic. The user-provided container failed the configured startup probe checks.",
+			path.Base(r.Resource.message.GetLatestCreatedRevision()))
+	}
+	// A failed revision stays failed: only a new one, or a split that avoids it, mends the resource.
+	for _, target := range r.kind().targets(r.Resource.message) {
+		if target == "" && r.latestFailure() != "" {
+			return r.latestFailure()
+		}
+	}
+	if wanted := r.gpus(); wanted > 0 {
+		others := 0
+		for _, other := range e.records {
+			if other != r && other.parent() == r.parent() {
+				others += other.gpus()
+			}
+		}
+		if wanted+others > e.control.GPUQuota {
+			return fmt.Sprintf("Quota exceeded for total allowable count of GPUs per project per region: requested %d, in use %d, allowed %d.",
+				wanted, others, e.control.GPUQuota)
+		}
+	}
+	return ""
+}
+
+// gpus is how many GPUs a resource holds at the least. One that never became ready holds none.
+func (r *record) gpus() int {
+	if r.Resource == nil || (r.latestFailure() != "" && r.Resource.message.GetLatestReadyRevision() == "") {
+		return 0
+	}
+	if w := r.Resource.message; r.kind().template(w).GetNodeSelector().GetAccelerator() != "" {
+		return r.kind().instances(w)
+	}
+	return 0
+}

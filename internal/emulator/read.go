@@ -1,0 +1,99 @@
+package emulator
+
+import (
+	"encoding/base64"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+func (e *Emulator) find(c call) (*record, error) {
+	if r := e.live(c.name()); r != nil {
+		return r, nil
+	}
+	return nil, status.Errorf(codes.NotFound, "Resource '%s' of kind '%s' in region '%s' in project '%s' does not exist.",
+		c.param("id"), c.kind().title, c.param("location"), c.param("project"))
+}
+
+func (e *Emulator) get(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	return r.Resource.message, nil
+}
+
+func (e *Emulator) list(c call) (proto.Message, error) {
+	if c.param("location") == "-" {
+		return nil, invalid("parent", "Location must be a valid Google Cloud region, and cannot be the \"-\" wildcard.")
+	}
+	var all []workload
+	for name, r := range e.records {
+		if r.Resource != nil && path.Dir(name) == c.collection() {
+			all = append(all, r.Resource.message)
+		}
+	}
+	items, next, err := pageOf(c, all)
+	if err != nil {
+		return nil, err
+	}
+	return c.kind().page(items, next), nil
+}
+
+func (e *Emulator) listRevisions(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	var all []*runpb.Revision
+	for _, revision := range r.Revisions {
+		all = append(all, revision.message)
+	}
+	items, next, err := pageOf(c, all)
+	return &runpb.ListRevisionsResponse{Revisions: items, NextPageToken: next}, err
+}
+
+func (e *Emulator) getRevision(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	if revision := r.revision(c.param("revision")); revision != nil {
+		return revision, nil
+	}
+	return nil, status.Errorf(codes.NotFound, "Resource '%s' of kind 'REVISION' does not exist.", c.param("revision"))
+}
+
+func (e *Emulator) getOperation(c call) (proto.Message, error) {
+	if op := e.operations[c.parent()+"/operations/"+c.param("id")]; op != nil {
+		return op.Reply.message, nil
+	}
+	return nil, status.Errorf(codes.NotFound, "Operation '%s' does not exist.", c.param("id"))
+}
+
+// pageOf cuts a page from all. The token holds the last name given, so a change between pages skips nothing.
+func pageOf[T interface{ GetName() string }](c call, all []T) (items []T, next string, err error) {
+	const largestPage = 100
+	size := largestPage
+	if text := c.query("pageSize"); text != "" && text != "0" {
+		if size, err = strconv.Atoi(text); err != nil || size < 0 {
+			return nil, "", invalid("page_size", "Must be a number that is not negative.")
+		}
+	}
+	after, err := base64.RawURLEncoding.DecodeString(c.query("pageToken"))
+	if err != nil || (len(after) > 0 && !strings.HasPrefix(string(after), c.collection()+"/")) {
+		return nil, "", invalid("page_token", "The token is not valid.")
+	}
+	items = slices.DeleteFunc(all, func(item T) bool { return item.GetName() <= string(after) })
+	slices.SortFunc(items, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+	if size = min(max(size, 1), largestPage); len(items) > size {
+		return items[:size], base64.RawURLEncoding.EncodeToString([]byte(items[size-1].GetName())), nil
+	}
+	return items, "", nil
+}

@@ -1,0 +1,141 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+var serviceKind = kind{
+	title: "SERVICE", idParameter: "serviceId",
+	empty:    func() workload { return &runpb.Service{} },
+	template: func(w workload) template { return w.(*runpb.Service).GetTemplate() },
+	admit:    func(w workload, gpuQuota int) error { return admitService(w.(*runpb.Service), gpuQuota) },
+	instances: func(w workload) int {
+		service := w.(*runpb.Service)
+		return int(max(service.GetTemplate().GetScaling().GetMinInstanceCount(), service.GetScaling().GetMinInstanceCount(),
+			service.GetScaling().GetManualInstanceCount()))
+	},
+	targets: func(w workload) (revisions []string) {
+		for _, target := range w.(*runpb.Service).GetTraffic() {
+			revisions = append(revisions, target.GetRevision())
+		}
+		return revisions
+	},
+	serve: func(w workload) { serveService(w.(*runpb.Service)) },
+	page: func(items []workload, next string) proto.Message {
+		return &runpb.ListServicesResponse{Services: narrow[*runpb.Service](items), NextPageToken: next}
+	},
+}
+
+func admitService(service *runpb.Service, gpuQuota int) error {
+	t := service.GetTemplate()
+	if t == nil {
+		return invalid("service.template", "A template is required.")
+	}
+	gpu, err := admitContainers(service.GetName(), t, t.GpuZonalRedundancyDisabled != nil)
+	if err != nil {
+		return err
+	}
+	if err := admitIngressContainer(t.GetContainers()); err != nil {
+		return err
+	}
+	if gpu && t.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN1 {
+		return invalid("template.execution_environment", "GPUs need the second generation execution environment.")
+	}
+
+	service.Ingress = cmp.Or(service.GetIngress(), runpb.IngressTraffic_INGRESS_TRAFFIC_ALL)
+	t.ServiceAccount = cmp.Or(t.GetServiceAccount(), defaultAccount(service.GetName()))
+	t.Timeout = cmp.Or(t.GetTimeout(), durationpb.New(300*time.Second))
+	if timeout := t.GetTimeout().AsDuration(); timeout < time.Second || timeout > time.Hour {
+		return invalid("template.timeout", "Must be between 1 and 3600 seconds.")
+	}
+	t.MaxInstanceRequestConcurrency = cmp.Or(t.GetMaxInstanceRequestConcurrency(), 80)
+	if concurrency := t.GetMaxInstanceRequestConcurrency(); concurrency < 0 || concurrency > 1000 {
+		return invalid("template.max_instance_request_concurrency", "Must be between 0 and 1000.")
+	}
+	if err := admitScaling(t, gpu, gpuQuota); err != nil {
+		return err
+	}
+
+	if len(service.GetTraffic()) == 0 {
+		service.Traffic = []*runpb.TrafficTarget{{Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST, Percent: 100}}
+	}
+	return checkSplit("traffic", service.GetTraffic(), func(target *runpb.TrafficTarget) bool {
+		return target.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
+	})
+}
+
+func admitScaling(t *runpb.RevisionTemplate, gpu bool, gpuQuota int) error {
+	t.Scaling = cmp.Or(t.GetScaling(), &runpb.RevisionScaling{})
+	scaling, ceiling := t.GetScaling(), 100
+	if gpu {
+		ceiling = max(1, min(ceiling, gpuQuota))
+	}
+	scaling.MaxInstanceCount = cmp.Or(scaling.GetMaxInstanceCount(), int32(ceiling))
+	if scaling.GetMinInstanceCount() < 0 || scaling.GetMinInstanceCount() > scaling.GetMaxInstanceCount() {
+		return invalid("template.scaling.min_instance_count", "Must be between 0 and max_instance_count.")
+	}
+	if gpu && int(scaling.GetMaxInstanceCount()) > gpuQuota {
+		return invalid("template.scaling.max_instance_count",
+			"Max instances must be set to %d or fewer in order to set GPU requirements. Quota violated: requested: %d allowed: %d",
+			gpuQuota, scaling.GetMaxInstanceCount(), gpuQuota)
+	}
+	return nil
+}
+
+func admitIngressContainer(containers []*runpb.Container) error {
+	if len(containers) == 1 && len(containers[0].GetPorts()) == 0 {
+		containers[0].Ports = []*runpb.ContainerPort{{}}
+	}
+	ports := 0
+	for i, container := range containers {
+		reserved := []string{"K_SERVICE", "K_REVISION", "K_CONFIGURATION"}
+		for _, port := range container.GetPorts() {
+			ports++
+			reserved = append(reserved, "PORT")
+			port.Name, port.ContainerPort = cmp.Or(port.GetName(), "http1"), cmp.Or(port.GetContainerPort(), 8080)
+			if port.GetContainerPort() < 1 || port.GetContainerPort() > 65535 || (port.GetName() != "http1" && port.GetName() != "h2c") {
+				return invalid(containerField(i, "ports"), "A port is from 1 to 65535, and is named http1 or h2c.")
+			}
+			container.StartupProbe = cmp.Or(container.GetStartupProbe(), &runpb.Probe{
+				TimeoutSeconds: 240, PeriodSeconds: 240, FailureThreshold: 1,
+				ProbeType: &runpb.Probe_TcpSocket{TcpSocket: &runpb.TCPSocketAction{Port: port.GetContainerPort()}},
+			})
+		}
+		for _, variable := range container.GetEnv() {
+			if slices.Contains(reserved, variable.GetName()) {
+				return invalid(containerField(i, "env"), "The following reserved env names were provided: %s.", variable.GetName())
+			}
+		}
+	}
+	if ports != 1 {
+		return invalid("template.containers", "Exactly one container must have exactly one port.")
+	}
+	return nil
+}
+
+func serveService(service *runpb.Service) {
+	parts := strings.Split(service.GetName(), "/")
+	// Not run.app: a made-up address there could be a stranger's service.
+	service.Uri = fmt.Sprintf("https://%s-%d.%s.run.invalid", parts[5], projectNumber(parts[1]), parts[3])
+	service.Urls = []string{service.GetUri()}
+	service.TrafficStatuses = nil
+	for _, target := range service.GetTraffic() {
+		service.TrafficStatuses = append(service.TrafficStatuses,
+			&runpb.TrafficTargetStatus{Type: target.GetType(), Revision: target.GetRevision(), Percent: target.GetPercent(), Tag: target.GetTag()})
+	}
+}
+
+func projectNumber(project string) uint32 { return crc32.ChecksumIEEE([]byte(project)) }
+
+func defaultAccount(name string) string {
+	return fmt.Sprintf("%d-compute@developer.gserviceaccount.com", projectNumber(strings.Split(name, "/")[1]))
+}

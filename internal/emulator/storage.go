@@ -1,0 +1,145 @@
+package emulator
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/google/renameio/v2"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+)
+
+// record is all that is known under one resource's name. It is one file, so each change is atomic.
+type record struct {
+	Name string
+	// Resource is nil once deleted; the record stays for the sake of its operations.
+	Resource   *packed[workload] `json:",omitempty"`
+	Revisions  []packed[*runpb.Revision]
+	Policy     *packed[*iampb.Policy] `json:",omitempty"`
+	Operations []*operation
+}
+
+type operation struct {
+	Reply  packed[*longrunningpb.Operation]
+	DueAt  time.Time
+	Delete bool
+	// Failure is the message with which it will fail, if it will.
+	Failure string
+}
+
+// packed stores a message as JSON that names its type.
+type packed[M proto.Message] struct{ message M }
+
+func (p packed[M]) MarshalJSON() ([]byte, error) {
+	wrapped, err := anypb.New(p.message)
+	if err != nil {
+		return nil, err
+	}
+	return protojson.Marshal(wrapped)
+}
+
+func (p *packed[M]) UnmarshalJSON(data []byte) error {
+	var wrapped anypb.Any
+	if err := protojson.Unmarshal(data, &wrapped); err != nil {
+		return err
+	}
+	message, err := wrapped.UnmarshalNew()
+	if err != nil {
+		return err
+	}
+	var fits bool
+	if p.message, fits = message.(M); !fits {
+		return errors.New("unexpected " + wrapped.GetTypeUrl())
+	}
+	return nil
+}
+
+func (r *record) kind() *kind { return kinds[path.Base(path.Dir(r.Name))] }
+
+// parent is the record's project and location.
+func (r *record) parent() string { return path.Dir(path.Dir(r.Name)) }
+
+// pending is the operation in progress, or nil.
+func (r *record) pending() *operation {
+	if n := len(r.Operations); n > 0 && !r.Operations[n-1].Reply.message.GetDone() {
+		return r.Operations[n-1]
+	}
+	return nil
+}
+
+type storage struct {
+	dir        string
+	records    map[string]*record
+	busy       map[string]*record // Those with an operation in progress.
+	operations map[string]*operation
+}
+
+func openStorage(dir string) (*storage, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &storage{dir: dir, records: map[string]*record{}, busy: map[string]*record{}, operations: map[string]*operation{}}
+	for _, file := range files {
+		if !strings.HasPrefix(file.Name(), "projects") || !strings.HasSuffix(file.Name(), ".json") {
+			continue
+		}
+		var r record
+		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		if err == nil {
+			err = json.Unmarshal(data, &r)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the emulator's %s: %w", file.Name(), err)
+		}
+		s.index(&r)
+	}
+	return s, nil
+}
+
+func (s *storage) index(r *record) {
+	s.records[r.Name] = r
+	delete(s.busy, r.Name)
+	if r.pending() != nil {
+		s.busy[r.Name] = r
+	}
+	for _, op := range r.Operations {
+		s.operations[op.Reply.message.GetName()] = op
+	}
+}
+
+func (s *storage) save(r *record) error {
+	const operationsKept = 10
+	for len(r.Operations) > operationsKept {
+		delete(s.operations, r.Operations[0].Reply.message.GetName())
+		r.Operations = r.Operations[1:]
+	}
+	s.index(r)
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(s.dir, url.PathEscape(r.Name)+".json"), data, 0o600, renameio.WithTempDir(s.dir))
+}
+
+// live returns the record of a resource that exists, or nil.
+func (s *storage) live(name string) *record {
+	if r := s.records[name]; r != nil && r.Resource != nil {
+		return r
+	}
+	return nil
+}

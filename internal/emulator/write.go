@@ -1,0 +1,178 @@
+package emulator
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/google/uuid"
+	"google.golang.org/genproto/googleapis/api"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+// caller stands for whoever holds the token.
+const caller = "caller@emulator.invalid"
+
+func (e *Emulator) create(c call) (proto.Message, error) {
+	sent := c.kind().empty()
+	if err := c.decode(sent); err != nil {
+		return nil, err
+	}
+	if sent.GetName() != "" {
+		return nil, invalid("name", "Must be empty on create; pass %s.", c.kind().idParameter)
+	}
+	return e.insert(c, c.query(c.kind().idParameter), sent)
+}
+
+func (e *Emulator) insert(c call, id string, wanted workload) (proto.Message, error) {
+	if !resourceID.MatchString(id) {
+		return nil, invalid(c.kind().idParameter,
+			"Only lowercase letters, digits and hyphens are allowed; it must begin with a letter, may not end with a hyphen, and must be less than 50 characters.")
+	}
+	for collection := range kinds { // Services and worker pools share their names.
+		if e.live(c.parent()+"/"+collection+"/"+id) != nil {
+			return nil, status.Errorf(codes.AlreadyExists, "Resource '%s' already exists.", id)
+		}
+	}
+	blank := c.kind().empty()
+	set(blank, "name", c.collection()+"/"+id)
+	set(blank, "uid", uuid.NewString())
+	set(blank, "creator", caller)
+	set(blank, "create_time", timestamppb.New(e.now()))
+	return e.apply(c, cmp.Or(e.records[blank.GetName()], &record{Name: blank.GetName()}), blank, wanted)
+}
+
+func (e *Emulator) update(c call) (proto.Message, error) {
+	wanted := c.kind().empty()
+	if err := c.decode(wanted); err != nil {
+		return nil, err
+	}
+	r, err := e.find(c)
+	if err != nil && c.flag("allowMissing") {
+		return e.insert(c, c.param("id"), wanted)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := r.checkWritable(wanted.GetEtag()); err != nil {
+		return nil, err
+	}
+	if mask := c.query("updateMask"); mask != "" {
+		if wanted, err = masked(r.Resource.message, wanted, mask); err != nil {
+			return nil, err
+		}
+	}
+	return e.apply(c, r, r.Resource.message, wanted)
+}
+
+func (r *record) checkWritable(etag string) error {
+	if etag != "" && etag != r.Resource.message.GetEtag() {
+		return status.Errorf(codes.Aborted, "Conflict for resource '%s': the etag is not the current one.", path.Base(r.Name))
+	}
+	if op := r.pending(); op != nil && op.Delete {
+		return status.Errorf(codes.FailedPrecondition, "Resource '%s' is being deleted.", path.Base(r.Name))
+	}
+	return nil
+}
+
+// apply does to a create or an update what Google does, and starts its operation.
+func (e *Emulator) apply(c call, r *record, current, wanted workload) (proto.Message, error) {
+	k := c.kind()
+	keepOutputs(current, wanted)
+	set(wanted, "name", r.Name)
+	set(wanted, "launch_stage", api.LaunchStage_GA) // Google answers with the stage needed, not the one sent.
+	if err := e.admit(k, wanted); err != nil {
+		return nil, err
+	}
+
+	var revision *runpb.Revision
+	if c.flag("forceNewRevision") || !proto.Equal(k.template(current), k.template(wanted)) {
+		var err error
+		if revision, err = e.newRevision(r, wanted); err != nil {
+			return nil, err
+		}
+	}
+	for _, target := range k.targets(wanted) {
+		if target != "" && r.revision(target) == nil && target != path.Base(revision.GetName()) {
+			return nil, status.Errorf(codes.InvalidArgument, "Revision '%s' does not exist or is deleted.", target)
+		}
+	}
+	if c.flag("validateOnly") {
+		return rehearsal(c, wanted)
+	}
+
+	if revision != nil {
+		r.Revisions = append(r.Revisions, packed[*runpb.Revision]{revision})
+		set(wanted, "latest_created_revision", revision.GetName())
+	}
+	if revision != nil || !proto.Equal(current, wanted) {
+		set(wanted, "generation", current.GetGeneration()+1)
+		set(wanted, "update_time", timestamppb.New(e.now()))
+		set(wanted, "last_modifier", caller)
+	}
+	r.Resource = &packed[workload]{wanted}
+	return e.begin(r, &operation{Failure: e.foreseeFailure(r)})
+}
+
+func (e *Emulator) admit(k *kind, wanted workload) error {
+	if len(wanted.GetDescription()) > 512 {
+		return invalid("description", "Must be at most 512 characters.")
+	}
+	t := k.template(wanted)
+	return cmp.Or(
+		checkMetadata("", wanted.GetLabels(), wanted.GetAnnotations()),
+		checkMetadata("template.", t.GetLabels(), t.GetAnnotations()),
+		k.admit(wanted, e.control.GPUQuota))
+}
+
+func (e *Emulator) newRevision(r *record, w workload) (*runpb.Revision, error) {
+	t, prefix := r.kind().template(w), path.Base(r.Name)+"-"
+	id := cmp.Or(t.GetRevision(), fmt.Sprintf("%s%05d-%s", prefix, len(r.Revisions)+1, strings.ToLower(rand.Text()[:3])))
+	if !strings.HasPrefix(id, prefix) {
+		return nil, invalid("template.revision", "The name must begin with '%s'.", prefix)
+	}
+	if r.revision(id) != nil {
+		return nil, status.Errorf(codes.AlreadyExists, "Revision named '%s' with different configuration already exists.", id)
+	}
+	revision := &runpb.Revision{
+		Name: r.Name + "/revisions/" + id, Uid: uuid.NewString(), Generation: 1, Service: path.Base(r.Name),
+		CreateTime: timestamppb.New(e.now()), Creator: caller, LaunchStage: api.LaunchStage_GA, Reconciling: true,
+	}
+	copyShared(t, revision)
+	return revision, nil
+}
+
+func (r *record) revision(id string) *runpb.Revision {
+	for _, revision := range r.Revisions {
+		if path.Base(revision.message.GetName()) == id {
+			return revision.message
+		}
+	}
+	return nil
+}
+
+func (e *Emulator) delete(c call) (proto.Message, error) {
+	r, err := e.find(c)
+	if err != nil {
+		return nil, err
+	}
+	if op := r.pending(); op != nil && op.Delete {
+		return op.Reply.message, nil
+	}
+	if err := r.checkWritable(c.query("etag")); err != nil {
+		return nil, err
+	}
+	if c.flag("validateOnly") {
+		return rehearsal(c, r.Resource.message)
+	}
+	op := &operation{Delete: true}
+	if e.takeFailure() {
+		op.Failure = fmt.Sprintf("Resource '%s' could not be deleted. Please try again.", path.Base(r.Name))
+	}
+	return e.begin(r, op)
+}
