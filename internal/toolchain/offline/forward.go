@@ -1,0 +1,87 @@
+package offline
+
+import (
+	"context"
+	"strings"
+
+	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/protobuf/types/known/emptypb"
+)
+
+// resources gives, for each of pulumi-gcp's types that the programs use, its other two names.
+var resources = map[string]struct{ terraform, bridged string }{
+	"gcp:cloudrunv2/service:Service": {
+		"google_cloud_run_v2_service", "gcp:index/cloudRunV2Service:CloudRunV2Service",
+	},
+	"gcp:cloudrunv2/serviceIamBinding:ServiceIamBinding": {
+		"google_cloud_run_v2_service_iam_binding", "gcp:index/cloudRunV2ServiceIamBinding:CloudRunV2ServiceIamBinding",
+	},
+	"gcp:cloudrunv2/workerPool:WorkerPool": {
+		"google_cloud_run_v2_worker_pool", "gcp:index/cloudRunV2WorkerPool:CloudRunV2WorkerPool",
+	},
+}
+
+// rename swaps a request's type for the bridge's name for it.
+func rename(urn, typeToken *string) {
+	if resource, known := resources[*typeToken]; known {
+		*urn = strings.Replace(*urn, *typeToken+"::", resource.bridged+"::", 1)
+		*typeToken = resource.bridged
+	}
+}
+
+type forwarder struct {
+	rpc.UnimplementedResourceProviderServer
+	bridge  rpc.ResourceProviderClient
+	version string
+}
+
+func (f *forwarder) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInfo, error) {
+	return &rpc.PluginInfo{Version: f.version}, nil
+}
+
+// Cancel does nothing. It comes in the middle of a create, and that create must finish to be recorded.
+func (f *forwarder) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, nil
+}
+
+func (f *forwarder) CheckConfig(ctx context.Context, request *rpc.CheckRequest) (*rpc.CheckResponse, error) {
+	return f.bridge.CheckConfig(ctx, request)
+}
+
+func (f *forwarder) DiffConfig(ctx context.Context, request *rpc.DiffRequest) (*rpc.DiffResponse, error) {
+	return f.bridge.DiffConfig(ctx, request)
+}
+
+func (f *forwarder) Configure(ctx context.Context, request *rpc.ConfigureRequest) (*rpc.ConfigureResponse, error) {
+	return f.bridge.Configure(ctx, request)
+}
+
+func (f *forwarder) Check(ctx context.Context, request *rpc.CheckRequest) (*rpc.CheckResponse, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Check(ctx, request)
+}
+
+func (f *forwarder) Diff(ctx context.Context, request *rpc.DiffRequest) (*rpc.DiffResponse, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Diff(ctx, request)
+}
+
+func (f *forwarder) Create(ctx context.Context, request *rpc.CreateRequest) (*rpc.CreateResponse, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Create(ctx, request)
+}
+
+func (f *forwarder) Read(ctx context.Context, request *rpc.ReadRequest) (*rpc.ReadResponse, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Read(ctx, request)
+}
+
+func (f *forwarder) Update(ctx context.Context, request *rpc.UpdateRequest) (*rpc.UpdateResponse, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Update(ctx, request)
+}
+
+func (f *forwarder) Delete(ctx context.Context, request *rpc.DeleteRequest) (*emptypb.Empty, error) {
+	rename(&request.Urn, &request.Type)
+	return f.bridge.Delete(ctx, request)
+}
