@@ -1,0 +1,144 @@
+// Package stacks runs one operation on an inline Pulumi program, and reports it as events.
+//
+// Each operation starts one CLI process, in a folder of its own, with only the environment that it is
+// given. No process and no file of it is left afterwards. The caller must not run two operations on one
+// stack at once.
+package stacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optdestroy"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/stacks/event"
+)
+
+// Engine is a Pulumi CLI with its plugins and its state backend.
+type Engine struct {
+	// CLI is the path of the pulumi executable, of the same version as the Automation API.
+	CLI     string
+	Plugins []Plugin
+	// StateURL is a self-managed backend, such as file:///dir?metadata=skip.
+	StateURL   string
+	Passphrase string
+	// WorkDir holds the folders of operations in progress. No other Engine may use it.
+	WorkDir string
+}
+
+// Plugin is an installed resource provider. No other is ever fetched.
+type Plugin struct{ Name, Version, Path string }
+
+// Stack is one Pulumi stack, and the environment in which its providers run.
+type Stack struct {
+	Name string
+	// Env holds NAME=value pairs. Nothing is inherited from this process.
+	Env []string
+}
+
+// Operation is something to do to a stack.
+type Operation string
+
+// The operations. Each begins with a refresh, so that it works from what is really there.
+const (
+	Preview Operation = "preview"
+	Up      Operation = "up"
+	Refresh Operation = "refresh"
+	Destroy Operation = "destroy"
+)
+
+// Request is one operation to run.
+type Request struct {
+	Stack     Stack
+	Operation Operation
+	// Program is needed by Preview and Up.
+	Program pulumi.RunFunc
+	// Plan, from a Preview's Result, limits an Up to what that preview showed.
+	Plan []byte
+	// Secrets are masked wherever they appear in an event or an error.
+	Secrets []string
+	// Emit gets each event in turn. While it blocks, so does the engine.
+	Emit func(event.Event)
+	// Interrupt, once closed, lets the steps in progress finish and be recorded, and starts no more.
+	Interrupt <-chan struct{}
+}
+
+// Result is what an operation did, or for a Preview what it would do.
+type Result struct {
+	Changes event.Changes
+	// Outputs are the program's, after an Up.
+	Outputs map[string]string
+	Plan    []byte
+}
+
+// Create makes an empty stack, unless it exists.
+func (e *Engine) Create(ctx context.Context, stack Stack) error {
+	return e.inWorkspace(ctx, Request{Stack: stack}, func(w *workspace) error {
+		if err := w.stack.Workspace().CreateStack(ctx, stack.Name); err != nil && !auto.IsCreateStack409Error(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Run runs an operation. When ctx is done the engine is killed at once, and the stack then needs Repair.
+// A failure is an *Error; the result then counts the steps that did finish.
+func (e *Engine) Run(ctx context.Context, request Request) (result Result, err error) {
+	err = e.inWorkspace(ctx, request, func(w *workspace) (err error) {
+		stream, stop := w.reporter.listen()
+		result.Plan, err = w.operate(ctx, request, stream)
+		stop()
+		result.Changes, result.Outputs = w.reporter.changes, w.reporter.outputs
+		return err
+	})
+	return result, err
+}
+
+func (w *workspace) operate(ctx context.Context, request Request, stream chan<- events.EngineEvent) (plan []byte, err error) {
+	planFile := filepath.Join(w.dir, "plan.json")
+	switch request.Operation {
+	case Preview:
+		if _, err := w.stack.Preview(ctx, optpreview.Refresh(), optpreview.Plan(planFile), optpreview.EventStreams(stream)); err != nil {
+			return nil, err
+		}
+		return os.ReadFile(planFile)
+	case Up:
+		options := []optup.Option{optup.Refresh(), optup.EventStreams(stream)}
+		if request.Plan != nil {
+			if err := os.WriteFile(planFile, request.Plan, 0o600); err != nil {
+				return nil, err
+			}
+			options = append(options, optup.Plan(planFile))
+		}
+		_, err = w.stack.Up(ctx, options...)
+	case Refresh:
+		_, err = w.stack.Refresh(ctx, optrefresh.EventStreams(stream))
+	case Destroy:
+		_, err = w.stack.Destroy(ctx, optdestroy.Refresh(), optdestroy.EventStreams(stream))
+	default:
+		err = fmt.Errorf("unknown operation %q", request.Operation)
+	}
+	return nil, err
+}
+
+// Sweep ends the processes and removes the folders that a killed Engine left in WorkDir. Call it before
+// the first operation: when it returns, no earlier engine is alive.
+func (e *Engine) Sweep(ctx context.Context) error {
+	left, err := os.ReadDir(e.WorkDir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range left {
+		err = errors.Join(err, removeWorkspace(ctx, filepath.Join(e.WorkDir, entry.Name())))
+	}
+	return err
+}
