@@ -1,0 +1,153 @@
+// Package fleet is the application. It checks who may do what, and owns every transaction on stacks and
+// runs. The portal and the API call it and hold no rules of their own.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Fleet is all stacks of one installation.
+type Fleet struct {
+	store        *store.Store
+	catalog      *spec.Catalog
+	environments []model.Environment
+	signals      signals
+}
+
+// Open refuses environments that disagree with the stored stacks, whose resources would be forgotten.
+func Open(ctx context.Context, db *store.Store, catalog *spec.Catalog, environments []model.Environment) (*Fleet, error) {
+	f := &Fleet{store: db, catalog: catalog, environments: environments}
+	return f, db.InTx(ctx, func(tx *store.Tx) error {
+		inUse, err := tx.EnvironmentsInUse(ctx)
+		if err != nil {
+			return err
+		}
+		for _, stored := range inUse {
+			if env, err := f.environment(stored.Name); err != nil || env.Project != stored.Project || env.Emulated() != stored.Emulated {
+				return fmt.Errorf("the data folder has stacks in environment %q, project %q; start Stoker for that project, or use another --data-dir",
+					stored.Name, stored.Project)
+			}
+		}
+		for _, env := range environments {
+			if err := tx.PutEnvironment(ctx, env); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Offer is what an actor can choose from.
+type Offer struct {
+	Environments []model.Environment
+	Catalog      *spec.Catalog
+}
+
+// Offer returns the environments, regions and GPUs.
+func (f *Fleet) Offer(actor model.Actor) (Offer, error) {
+	if err := requireSignedIn(actor); err != nil {
+		return Offer{}, err
+	}
+	return Offer{f.environments, f.catalog}, nil
+}
+
+func (f *Fleet) environment(name string) (model.Environment, error) {
+	if at := slices.IndexFunc(f.environments, func(env model.Environment) bool { return env.Name == name }); at >= 0 {
+		return f.environments[at], nil
+	}
+	var names []string
+	for _, env := range f.environments {
+		names = append(names, env.Name)
+	}
+	return model.Environment{}, model.Errorf(model.NotFound, "There is no such environment; use one of %v.", names)
+}
+
+func requireSignedIn(actor model.Actor) error {
+	if actor.Name == "" {
+		return model.Errorf(model.Unauthenticated, "Sign in first.")
+	}
+	return nil
+}
+
+func requireSystem(actor model.Actor) error {
+	if actor.Via != model.ViaSystem {
+		return model.Errorf(model.Forbidden, "Only Stoker's own workers may do that.")
+	}
+	return nil
+}
+
+// stackFor and runFor answer for another team's as if there were none.
+func stackFor(ctx context.Context, db store.Reads, actor model.Actor, env, name string) (model.Stack, error) {
+	stack, err := db.Stack(ctx, env, name)
+	if err == nil && !actor.BelongsTo(stack.Team) {
+		return model.Stack{}, model.Errorf(model.NotFound, "There is no such stack.")
+	}
+	return stack, err
+}
+
+func runFor(ctx context.Context, db store.Reads, actor model.Actor, id string) (model.Run, error) {
+	run, err := db.Run(ctx, id)
+	if err == nil && !actor.BelongsTo(run.Team) {
+		return model.Run{}, model.Errorf(model.NotFound, "There is no such run.")
+	}
+	return run, err
+}
+
+// change is a transaction, and what to announce once it has committed.
+type change struct {
+	*store.Tx
+	now    time.Time
+	topics []topic
+}
+
+func (f *Fleet) change(ctx context.Context, work func(*change) error) error {
+	var c change
+	err := f.store.InTx(ctx, func(tx *store.Tx) error {
+		c.Tx, c.now = tx, time.Now().UTC().Truncate(time.Millisecond)
+		return work(&c)
+	})
+	if err == nil {
+		f.signals.announce(c.topics...)
+	}
+	return err
+}
+
+func (c *change) saveStack(ctx context.Context, stack model.Stack) error {
+	stack.UpdatedAt = c.now
+	return c.UpdateStack(ctx, stack)
+}
+
+func (c *change) log(ctx context.Context, runID string, events ...model.Event) error {
+	c.topics = append(c.topics, eventsOf(runID))
+	return c.AppendEvents(ctx, runID, events...)
+}
+
+// saveStatus writes a run whose status has changed, and tells its readers.
+func (c *change) saveStatus(ctx context.Context, run model.Run) error {
+	if err := c.UpdateRun(ctx, run); err != nil {
+		return err
+	}
+	c.topics = append(c.topics, stateOf(run.ID))
+	return c.log(ctx, run.ID, run.StatusEvent(c.now))
+}
+
+// Page is a part of a list. Next, if not empty, asks for the part after it.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+// pageOf takes up to one item more than the limit, which shows that there is a next page.
+func pageOf[T any](items []T, limit int, cursor func(T) string) Page[T] {
+	if len(items) <= limit {
+		return Page[T]{Items: items}
+	}
+	return Page[T]{Items: items[:limit], Next: cursor(items[limit-1])}
+}

@@ -1,0 +1,101 @@
+package fleet
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+)
+
+// Stack is a stack with its prices.
+type Stack struct {
+	model.Stack
+	// Cost is that of the latest spec, and LiveCost that of what is deployed.
+	Cost, LiveCost cost.Estimate
+}
+
+func (f *Fleet) priced(stack model.Stack) Stack {
+	return Stack{stack, cost.Of(stack.Spec, f.catalog), cost.Hourly(stack.Footprint.HourlyMin, stack.Footprint.HourlyMax)}
+}
+
+// Stack returns one stack.
+func (f *Fleet) Stack(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
+	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	if err != nil {
+		return Stack{}, err
+	}
+	return f.priced(stack), nil
+}
+
+// StackQuery asks for a page of stacks.
+type StackQuery struct {
+	// Search is a part of env/name.
+	Search        string
+	NeedAttention bool
+	After         string
+	Limit         int
+}
+
+// Stacks lists stacks by environment and name.
+func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery) (Page[Stack], error) {
+	env, name, _ := strings.Cut(query.After, "/")
+	filter := store.StackFilter{Actor: actor, Search: strings.TrimSpace(query.Search), NeedAttention: query.NeedAttention}
+	found, err := f.store.Stacks(ctx, filter, env, name, query.Limit+1)
+	stacks := make([]Stack, len(found))
+	for i, stack := range found {
+		stacks[i] = f.priced(stack)
+	}
+	return pageOf(stacks, query.Limit, Stack.Ref), err
+}
+
+// Totals sums up the stacks that the actor may see.
+func (f *Fleet) Totals(ctx context.Context, actor model.Actor) (model.Totals, error) {
+	return f.store.Totals(ctx, store.StackFilter{Actor: actor})
+}
+
+// Version is a saved spec with its price.
+type Version struct {
+	model.Version
+	Cost cost.Estimate
+}
+
+// Version returns one version of a stack's spec.
+func (f *Fleet) Version(ctx context.Context, actor model.Actor, env, name string, number int) (Version, error) {
+	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	if err != nil {
+		return Version{}, err
+	}
+	version, err := f.store.Version(ctx, stack.ID, number)
+	if err != nil {
+		return Version{}, err
+	}
+	return Version{version, cost.Of(version.Spec, f.catalog)}, nil
+}
+
+// Forget removes a stack that holds no resources, with its history.
+func (f *Fleet) Forget(ctx context.Context, actor model.Actor, env, name string) error {
+	return f.change(ctx, func(c *change) error {
+		stack, err := stackFor(ctx, c.Reads, actor, env, name)
+		if err != nil {
+			return err
+		}
+		if err := c.requireEmpty(ctx, stack, "forget it"); err != nil {
+			return err
+		}
+		return c.DeleteStack(ctx, stack.ID)
+	})
+}
+
+// requireEmpty guards the changes after which Stoker could no longer find a stack's resource.
+func (c *change) requireEmpty(ctx context.Context, stack model.Stack, action string) error {
+	if stack.HoldsResources {
+		return model.Errorf(model.Conflict, "%s holds resources. Destroy them before you %s.", stack.Ref(), action)
+	}
+	queue, err := c.Queue(ctx, stack.ID)
+	if err == nil && (len(queue) > 0 || stack.NeedsRepair) {
+		return model.Errorf(model.Conflict, "%s has work in progress. Let it end before you %s.", stack.Ref(), action)
+	}
+	return err
+}

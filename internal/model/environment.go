@@ -1,0 +1,12 @@
+package model
+
+// Environment is one Google Cloud project under a name. The project never changes.
+type Environment struct {
+	Name    string
+	Project string
+	// EmulatorURL is set if an emulator stands in for Google.
+	EmulatorURL string
+}
+
+// Emulated tells whether nothing in the environment is real.
+func (e Environment) Emulated() bool { return e.EmulatorURL != "" }

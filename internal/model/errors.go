@@ -1,0 +1,75 @@
+// Package model holds Stoker's nouns, and the moves that each of them may make.
+package model
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Code is the sort of a refusal.
+type Code string
+
+// The codes.
+const (
+	Malformed       Code = "malformed"
+	Invalid         Code = "invalid"
+	TooLarge        Code = "tooLarge"
+	Unauthenticated Code = "unauthenticated"
+	Forbidden       Code = "forbidden"
+	NotFound        Code = "notFound"
+	Conflict        Code = "conflict"
+	Outdated        Code = "outdated"
+	Busy            Code = "busy"
+	Internal        Code = "internal"
+)
+
+var httpStatuses = map[Code]int{
+	Malformed:       http.StatusBadRequest,
+	Invalid:         http.StatusUnprocessableEntity,
+	TooLarge:        http.StatusRequestEntityTooLarge,
+	Unauthenticated: http.StatusUnauthorized,
+	Forbidden:       http.StatusForbidden,
+	NotFound:        http.StatusNotFound,
+	Conflict:        http.StatusConflict,
+	Outdated:        http.StatusPreconditionFailed,
+	Busy:            http.StatusTooManyRequests,
+	Internal:        http.StatusInternalServerError,
+}
+
+// HTTPStatus is how the API and the portal answer with the code.
+func (c Code) HTTPStatus() int { return httpStatuses[c] }
+
+// Error is a refusal whose message is safe to show.
+type Error struct {
+	Code    Code
+	Message string
+	// Faults name the fields of the request that caused it.
+	Faults []spec.Fault
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf makes a refusal.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// At names the field of the request that caused the refusal.
+func (e *Error) At(path string) *Error {
+	e.Faults = append(e.Faults, spec.Fault{Path: path, Message: e.Message})
+	return e
+}
+
+// Refusal returns the refusal in err. Any other error becomes Internal, with its text kept back.
+func Refusal(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	return Errorf(Internal, "Stoker failed to do that. Its log has the cause.")
+}
+
+// Is tells whether err is a refusal with the code.
+func Is(err error, code Code) bool { return err != nil && Refusal(err).Code == code }

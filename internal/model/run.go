@@ -1,0 +1,132 @@
+package model
+
+import (
+	"time"
+
+	"github.com/stoker/stoker/stacks/event"
+)
+
+// Operation is what a run does.
+type Operation string
+
+// The operations.
+const (
+	OpPreview Operation = "preview"
+	OpUp      Operation = "up"
+	OpRefresh Operation = "refresh"
+	OpDestroy Operation = "destroy"
+)
+
+// RunStatus is where a run stands.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	RunQueued      RunStatus = "queued"
+	RunRunning     RunStatus = "running"
+	RunSucceeded   RunStatus = "succeeded"
+	RunFailed      RunStatus = "failed"
+	RunCancelled   RunStatus = "cancelled"
+	RunInterrupted RunStatus = "interrupted"
+)
+
+// Ended tells whether the status is final.
+func (s RunStatus) Ended() bool { return s != RunQueued && s != RunRunning }
+
+// Cancellation is how hard a run has been asked to stop.
+type Cancellation int
+
+// The degrees of cancellation.
+const (
+	NotCancelled Cancellation = iota
+	// CancelAfterStep lets the step in progress finish and be recorded.
+	CancelAfterStep
+	// CancelNow kills the engine, and leaves the stack to be repaired.
+	CancelNow
+)
+
+// The codes of a RunError that do not come from the engine.
+const (
+	ErrorStalePreview = "stalePreview"
+	ErrorNameTaken    = "nameTaken"
+	ErrorUnreachable  = "googleUnreachable"
+	ErrorLeftBehind   = "leftBehind"
+	ErrorTimedOut     = "timedOut"
+	ErrorInterrupted  = "interrupted"
+	ErrorInternal     = "internal"
+)
+
+// RunError is why a run failed.
+type RunError struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *RunError) Error() string { return e.Message }
+
+// Run is one operation on a stack.
+type Run struct {
+	// Seq orders runs by when they were accepted.
+	Seq            int64
+	ID, StackID    string
+	Env, StackName string
+	Team           string
+	Operation      Operation
+	Status         RunStatus
+	// Version is pinned when the run is accepted. BaseVersion is the applied one when it starts.
+	Version, BaseVersion int
+	// PreviewID names the preview whose plan an up must keep to.
+	PreviewID string
+	// Basis is what a preview saw of the spec, the state and the live resource.
+	Basis string
+	// Ahead counts the stack's unfinished runs before a queued one.
+	Ahead        int
+	Cancellation Cancellation
+	// Touched means that the engine was allowed to write.
+	Touched bool
+	Changes event.Changes
+	Error   *RunError
+
+	Actor                            string
+	Via                              Channel
+	IdempotencyKey                   string
+	CreatedAt, StartedAt, FinishedAt time.Time
+}
+
+// StackRef is the run's stack as people name it.
+func (r Run) StackRef() string { return r.Env + "/" + r.StackName }
+
+// Start moves a queued run to running.
+func (r *Run) Start(baseVersion int, now time.Time) error {
+	if r.Status != RunQueued {
+		return Errorf(Conflict, "The run is %s, so it cannot start.", r.Status)
+	}
+	r.Status, r.BaseVersion, r.StartedAt = RunRunning, baseVersion, now
+	return nil
+}
+
+// Finish ends a running run.
+func (r *Run) Finish(status RunStatus, now time.Time) error {
+	if r.Status != RunRunning || !status.Ended() {
+		return Errorf(Conflict, "The run is %s, so it cannot become %s.", r.Status, status)
+	}
+	r.Status, r.FinishedAt = status, now
+	return nil
+}
+
+// Cancel ends a queued run, and asks a running one to stop. Asking again never softens the request, and
+// only force hardens it, so that a retried call is safe.
+func (r *Run) Cancel(force bool, now time.Time) error {
+	switch {
+	case r.Status == RunCancelled:
+	case r.Status.Ended():
+		return Errorf(Conflict, "The run has already ended as %s.", r.Status)
+	case r.Status == RunQueued:
+		r.Status, r.FinishedAt, r.Ahead = RunCancelled, now, 0
+	case force:
+		r.Cancellation = CancelNow
+	default:
+		r.Cancellation = max(r.Cancellation, CancelAfterStep)
+	}
+	return nil
+}

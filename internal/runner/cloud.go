@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/loopback"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/toolchain"
+)
+
+// Cloud is the way to one environment, for Stoker and for the engine.
+type Cloud struct {
+	Reader    *cloudrun.Client
+	EngineEnv []string
+}
+
+// Connect prepares the way to an environment.
+func Connect(ctx context.Context, env model.Environment, tools toolchain.Tools) (Cloud, error) {
+	engineEnv, err := EngineEnv(env, tools)
+	if err != nil {
+		return Cloud{}, err
+	}
+	reader, err := cloudrun.New(ctx, env.EmulatorURL)
+	if err != nil {
+		return Cloud{}, fmt.Errorf("no credentials for Google Cloud; run `gcloud auth application-default login`, "+
+			"or set GOOGLE_APPLICATION_CREDENTIALS: %w", err)
+	}
+	return Cloud{reader, engineEnv}, nil
+}
+
+// passedOn is all of Stoker's own environment that an engine on real Google Cloud gets: what finds
+// Application Default Credentials, and what a company's network needs.
+var passedOn = []string{
+	"HOME", "PATH", "GOOGLE_CLOUD_QUOTA_PROJECT", "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "GCE_METADATA_HOST",
+	"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy",
+}
+
+// passedOnPaths are made absolute, since the engine runs in another folder.
+var passedOnPaths = []string{"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+
+// EngineEnv returns the variables that the engine needs for an environment, and no others.
+func EngineEnv(env model.Environment, tools toolchain.Tools) ([]string, error) {
+	if env.Emulated() {
+		return emulatedEnv(env, tools)
+	}
+	if tools.Offline {
+		return nil, errors.New("the offline provider is refused for environment " + env.Name + ", which is not emulated")
+	}
+	variables := slices.Clone(tools.ProviderEnv)
+	for _, name := range slices.Concat(passedOn, passedOnPaths) {
+		value := os.Getenv(name)
+		if value == "" {
+			continue
+		}
+		if slices.Contains(passedOnPaths, name) {
+			var err error
+			if value, err = filepath.Abs(value); err != nil {
+				return nil, err
+			}
+		}
+		variables = append(variables, name+"="+value)
+	}
+	return variables, nil
+}
+
+func emulatedEnv(env model.Environment, tools toolchain.Tools) ([]string, error) {
+	emulator, err := url.Parse(env.EmulatorURL)
+	if err != nil || !loopback.URL(env.EmulatorURL) {
+		return nil, fmt.Errorf("an emulator must be at an http address on this machine, as in http://127.0.0.1:8085, not %q", env.EmulatorURL)
+	}
+	return slices.Concat(tools.ProviderEnv, []string{
+		"GOOGLE_CLOUD_RUN_V2_CUSTOM_ENDPOINT=" + env.EmulatorURL + "/v2/",
+		"GOOGLE_OAUTH_ACCESS_TOKEN=" + cloudrun.EmulatorToken,
+		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
+		// The provider asks the metadata server for a project, and Google for the caller's identity.
+		// These send both questions to the emulator, which refuses them.
+		"GCE_METADATA_HOST=" + emulator.Host,
+		"HTTPS_PROXY=" + env.EmulatorURL,
+	}), nil
+}

@@ -1,0 +1,26 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/programs"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// kind is all that the runner knows of a kind of workload.
+type kind struct {
+	// program also gives the workload's identity, in the cloud and in the state.
+	program func(programs.Deployment) (pulumi.RunFunc, programs.Workload)
+	read    func(client *cloudrun.Client, ctx context.Context, id string) (cloudrun.Live, error)
+	// timeLimit allows for a repair that waits out one GPU start of 30 minutes, and then for another.
+	timeLimit time.Duration
+}
+
+var kinds = map[spec.Kind]kind{
+	spec.KindService:    {programs.Service, (*cloudrun.Client).Service, 90 * time.Minute},
+	spec.KindWorkerPool: {programs.WorkerPool, (*cloudrun.Client).WorkerPool, 90 * time.Minute},
+}

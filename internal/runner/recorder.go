@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+// maxTextEvents bounds the log lines and diagnostics kept for a run. Steps are always kept.
+const maxTextEvents = 20_000
+
+// recorder stores a run's events, as many in one transaction as have arrived, so that the engine does
+// not wait for the disk.
+type recorder struct {
+	queue chan model.Event
+	done  chan struct{}
+}
+
+func (r *Runner) newRecorder(ctx context.Context, runID string) *recorder {
+	rec := &recorder{queue: make(chan model.Event, 1024), done: make(chan struct{})}
+	go func() {
+		defer close(rec.done)
+		texts := 0
+		for first := range rec.queue {
+			var batch []model.Event
+			for e, more := first, true; more; e, more = rec.next() {
+				if e.Type != event.TypeLog && e.Type != event.TypeDiagnostic {
+					batch = append(batch, e)
+				} else if texts++; texts <= maxTextEvents {
+					batch = append(batch, e)
+				} else if texts == maxTextEvents+1 {
+					e.Event = model.Note(event.SeverityWarning, "The log is too long; the rest of it is not kept.")
+					batch = append(batch, e)
+				}
+			}
+			err := r.persist(ctx, func(ctx context.Context) error { return r.Fleet.Record(ctx, model.System, runID, batch) })
+			if err != nil {
+				r.Log.Error("events were lost", "run", runID, "count", len(batch), "error", err)
+			}
+		}
+	}()
+	return rec
+}
+
+// next returns an event that is already waiting.
+func (rec *recorder) next() (e model.Event, found bool) {
+	select {
+	case e, found = <-rec.queue:
+	default:
+	}
+	return e, found
+}
+
+func (rec *recorder) emit(e event.Event) {
+	rec.queue <- model.Event{Time: time.Now().UTC().Truncate(time.Millisecond), Event: e}
+}
+
+// close returns once every event is stored.
+func (rec *recorder) close() {
+	close(rec.queue)
+	<-rec.done
+}

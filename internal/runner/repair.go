@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/stacks"
+)
+
+func (r *Runner) repairInBackground(ctx context.Context, stackID string) error {
+	err := r.withTarget(ctx, stackID, func(t *target) error {
+		if !t.stack.NeedsRepair { // A run came first, and did it.
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, kinds[t.stack.Spec.Kind].timeLimit)
+		defer cancel()
+		return r.repair(ctx, t)
+	})
+	if model.Is(err, model.NotFound) {
+		return nil
+	}
+	if err != nil && ctx.Err() == nil {
+		r.Log.Warn("a stack could not be repaired; Stoker will try again", "stack", stackID, "error", err)
+	}
+	return err
+}
+
+// repair makes the state hold the stack's own live resource, and never anyone else's. Without it, a
+// create that failed or was killed leaves a resource that no destroy would find.
+func (r *Runner) repair(ctx context.Context, t *target) error {
+	live, err := t.look(ctx)
+	// Google's operation outlives the engine, and only its end tells what is left.
+	for pause := 250 * time.Millisecond; err == nil && live.Reconciling && t.owns(live); pause = min(2*pause, 5*time.Second) {
+		if err = sleep(ctx, pause); err == nil {
+			live, err = t.look(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.Engine.Repair(ctx, t.engineStack(), stacks.Resource(t.workload()), t.owns(live)); err != nil {
+		return err
+	}
+	t.stack, err = r.Fleet.Repaired(ctx, model.System, t.stack.ID, t.sighting(live))
+	return err
+}

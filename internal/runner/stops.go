@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+// stepGrace is how long the step in progress may take after a run's time limit.
+const stepGrace = 10 * time.Minute
+
+var (
+	errCancelled = errors.New("cancelled")
+	errTimedOut  = errors.New("timed out")
+)
+
+// stops are the two ways to stop a run. soft ends first, with errCancelled or errTimedOut as its cause
+// unless Stoker is shutting down, and lets the engine finish its step. hard kills the engine.
+type stops struct{ soft, hard context.Context }
+
+func (r *Runner) watch(ctx context.Context, runID string, limit time.Duration) (s stops, release func()) {
+	hard, kill := context.WithTimeout(ctx, limit+stepGrace)
+	limited, stopTimer := context.WithTimeoutCause(hard, limit, errTimedOut)
+	soft, interrupt := context.WithCancelCause(limited)
+
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for handled := model.NotCancelled; handled < model.CancelNow; {
+			run, err := r.Fleet.Await(hard, model.System, runID, nil, func(run model.Run) bool { return run.Cancellation > handled })
+			if err != nil {
+				if sleep(hard, time.Second) != nil {
+					return
+				}
+				r.Log.Error("cannot see whether the run was cancelled; trying again", "run", runID, "error", err)
+				continue
+			}
+			handled = run.Cancellation
+			interrupt(errCancelled)
+		}
+		kill()
+	})
+	return stops{soft, hard}, func() {
+		kill()
+		stopTimer()
+		interrupt(nil)
+		watching.Wait()
+	}
+}

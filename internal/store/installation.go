@@ -1,0 +1,35 @@
+package store
+
+import (
+	"context"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+// Setting finds a value of the installation.
+func (r Reads) Setting(ctx context.Context, name string) (string, error) {
+	return one(ctx, r.db, "setting", self[string], `SELECT value FROM settings WHERE name = $1`, name)
+}
+
+// InsertSetting adds a value of the installation.
+func (tx *Tx) InsertSetting(ctx context.Context, name, value string) error {
+	return tx.exec(ctx, `INSERT INTO settings (name, value) VALUES ($1, $2)`, name, value)
+}
+
+// StoredEnvironment is the part of an environment that must not change while it has stacks.
+type StoredEnvironment struct {
+	Name, Project string
+	Emulated      bool
+}
+
+// EnvironmentsInUse lists the environments that have stacks.
+func (r Reads) EnvironmentsInUse(ctx context.Context) ([]StoredEnvironment, error) {
+	return all(ctx, r.db, func(e *StoredEnvironment) []any { return []any{&e.Name, &e.Project, &e.Emulated} },
+		`SELECT name, project, emulated FROM environments WHERE EXISTS (SELECT 1 FROM stacks WHERE env = environments.name)`)
+}
+
+// PutEnvironment adds or replaces an environment.
+func (tx *Tx) PutEnvironment(ctx context.Context, env model.Environment) error {
+	return tx.exec(ctx, `INSERT INTO environments (name, project, emulated) VALUES ($1, $2, $3)
+		ON CONFLICT (name) DO UPDATE SET project = excluded.project, emulated = excluded.emulated`, env.Name, env.Project, env.Emulated())
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+// all scans each row of a query into the fields of a new T.
+func all[T any](ctx context.Context, db querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var found []T
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, err
+		}
+		found = append(found, item)
+	}
+	return found, rows.Err()
+}
+
+// one is all for a query that finds one row or none. what names the thing in the refusal for none.
+func one[T any](ctx context.Context, db querier, what string, fields func(*T) []any, query string, args ...any) (item T, err error) {
+	found, err := all(ctx, db, fields, query, args...)
+	if err != nil {
+		return item, err
+	}
+	if len(found) == 0 {
+		return item, model.Errorf(model.NotFound, "There is no such %s.", what)
+	}
+	return found[0], nil
+}
+
+func self[T any](value *T) []any { return []any{value} }
+
+func (tx *Tx) exec(ctx context.Context, query string, args ...any) error {
+	_, err := tx.db.ExecContext(ctx, query, args...)
+	return err
+}
+
+// placeholders returns count of them, from $first on.
+func placeholders(first, count int) string {
+	list := make([]string, count)
+	for i := range list {
+		list[i] = "$" + strconv.Itoa(first+i)
+	}
+	return strings.Join(list, ", ")
+}
+
+// qualified puts a table's name before each of a list of columns.
+func qualified(table, columns string) string {
+	return table + "." + strings.Join(strings.Fields(columns), " "+table+".")
+}
+
+// asJSON is a column that holds a value as JSON.
+type asJSON[T any] struct{ value *T }
+
+func jsonColumn[T any](value *T) asJSON[T] { return asJSON[T]{value} }
+
+func (c asJSON[T]) Value() (driver.Value, error) {
+	data, err := json.Marshal(c.value)
+	return string(data), err
+}
+
+func (c asJSON[T]) Scan(source any) error {
+	text, ok := source.(string)
+	if !ok {
+		return fmt.Errorf("a JSON column holds %T", source)
+	}
+	return json.Unmarshal([]byte(text), c.value)
+}
+
+// millis is a column that holds a time.
+type millis struct{ time *time.Time }
+
+func (c millis) Value() (driver.Value, error) {
+	if c.time.IsZero() {
+		return int64(0), nil
+	}
+	return c.time.UnixMilli(), nil
+}
+
+func (c millis) Scan(source any) error {
+	number, ok := source.(int64)
+	if !ok {
+		return fmt.Errorf("a time column holds %T", source)
+	}
+	if number != 0 {
+		*c.time = time.UnixMilli(number).UTC()
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
+	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at`
+
+func runFields(r *model.Run) []any {
+	return []any{
+		&r.ID, &r.StackID, &r.Operation, &r.Status, &r.Version, &r.BaseVersion, &r.PreviewID, &r.Basis, &r.Cancellation, &r.Touched,
+		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
+		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt},
+	}
+}
+
+func runInContext(r *model.Run) []any {
+	return append(runFields(r), &r.Seq, &r.Env, &r.StackName, &r.Team, &r.Ahead)
+}
+
+var selectRuns = `SELECT ` + qualified("r", runColumns) + `, r.seq, s.env, s.name, s.team,
+	CASE WHEN r.status = 'queued'
+		THEN (SELECT count(*) FROM runs e WHERE e.stack_id = r.stack_id AND e.finished_at = 0 AND e.seq < r.seq) ELSE 0 END
+	FROM runs r JOIN stacks s ON s.id = r.stack_id `
+
+// Run finds a run by its id.
+func (r Reads) Run(ctx context.Context, id string) (model.Run, error) {
+	return one(ctx, r.db, "run", runInContext, selectRuns+`WHERE r.id = $1`, id)
+}
+
+// RunByKey finds the run that an actor requested on a stack with an idempotency key.
+func (r Reads) RunByKey(ctx context.Context, stackID, actor, key string) (model.Run, error) {
+	return one(ctx, r.db, "run", runInContext,
+		selectRuns+`WHERE r.stack_id = $1 AND r.actor = $2 AND r.idempotency_key = $3 AND r.idempotency_key <> ''`, stackID, actor, key)
+}
+
+// Runs lists a stack's runs from before a Seq, newest first.
+func (r Reads) Runs(ctx context.Context, stackID string, before int64, limit int) ([]model.Run, error) {
+	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.seq < $2 ORDER BY r.seq DESC LIMIT $3`, stackID, before, limit)
+}
+
+// Queue lists a stack's unfinished runs in order.
+func (r Reads) Queue(ctx context.Context, stackID string) ([]model.Run, error) {
+	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.finished_at = 0 ORDER BY r.seq`, stackID)
+}
+
+// QueueHeads lists the first unfinished run of every stack that has one.
+func (r Reads) QueueHeads(ctx context.Context) ([]model.Run, error) {
+	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.seq IN (SELECT min(seq) FROM runs WHERE finished_at = 0 GROUP BY stack_id) ORDER BY r.seq`)
+}
+
+// InsertRun adds a run at the end of its stack's queue.
+func (tx *Tx) InsertRun(ctx context.Context, run model.Run) error {
+	fields := runFields(&run)
+	return tx.exec(ctx, `INSERT INTO runs (`+runColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+}
+
+// UpdateRun writes a run that was read in the same transaction.
+func (tx *Tx) UpdateRun(ctx context.Context, run model.Run) error {
+	fields := runFields(&run)
+	return tx.exec(ctx, `UPDATE runs SET (`+strings.TrimPrefix(runColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+}
+
+// Plan finds a preview's saved plan.
+func (r Reads) Plan(ctx context.Context, runID string) ([]byte, error) {
+	return one(ctx, r.db, "plan", self[[]byte], `SELECT plan FROM plans WHERE run_id = $1`, runID)
+}
+
+// InsertPlan saves a preview's plan.
+func (tx *Tx) InsertPlan(ctx context.Context, run model.Run, plan []byte) error {
+	return tx.exec(ctx, `INSERT INTO plans (run_id, stack_id, plan) VALUES ($1, $2, $3)`, run.ID, run.StackID, plan)
+}
+
+// DeletePlans removes all of a stack's plans.
+func (tx *Tx) DeletePlans(ctx context.Context, stackID string) error {
+	return tx.exec(ctx, `DELETE FROM plans WHERE stack_id = $1`, stackID)
+}

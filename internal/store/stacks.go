@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
+	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, resource_uid,
+	state_created, state_serial, needs_repair, rollout, created_at, updated_at`
+
+func stackFields(s *model.Stack) []any {
+	return []any{
+		&s.ID, &s.Env, &s.Name, &s.Team, &s.ResourceKey, &s.Intent, &s.Status, &s.Version, &s.AppliedVersion, jsonColumn(&s.Outputs),
+		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax, &s.ResourceUID,
+		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt},
+	}
+}
+
+func stackWithSpec(s *model.Stack) []any { return append(stackFields(s), jsonColumn(&s.Spec)) }
+
+var selectStacks = `SELECT ` + qualified("s", stackColumns) + `, v.spec
+	FROM stacks s JOIN versions v ON v.stack_id = s.id AND v.number = s.version `
+
+// Stack finds a stack by its environment and name.
+func (r Reads) Stack(ctx context.Context, env, name string) (model.Stack, error) {
+	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.env = $1 AND s.name = $2`, env, name)
+}
+
+// StackByID finds a stack by its id.
+func (r Reads) StackByID(ctx context.Context, id string) (model.Stack, error) {
+	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.id = $1`, id)
+}
+
+// StackOfResource finds the stack that names a cloud resource.
+func (r Reads) StackOfResource(ctx context.Context, resourceKey string) (model.Stack, error) {
+	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.resource_key = $1`, resourceKey)
+}
+
+// StackFilter narrows a list of stacks.
+type StackFilter struct {
+	// Actor limits the list to what that actor may see.
+	Actor model.Actor
+	// Search is a part of env/name.
+	Search        string
+	NeedAttention bool
+}
+
+const needsAttention = `s.status IN ('failed', 'incomplete', 'missing')`
+
+func (f StackFilter) where() (string, []any) {
+	conditions, args := []string{"TRUE"}, []any{}
+	if !f.Actor.Admin {
+		args = append(args, "") // No team has this name, and it keeps the list from being empty.
+		for _, team := range f.Actor.Teams {
+			args = append(args, team)
+		}
+		conditions = append(conditions, "s.team IN ("+placeholders(1, len(args))+")")
+	}
+	if f.Search != "" {
+		args = append(args, "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
+		conditions = append(conditions, `s.env || '/' || s.name LIKE $`+strconv.Itoa(len(args))+` ESCAPE '\'`)
+	}
+	if f.NeedAttention {
+		conditions = append(conditions, needsAttention)
+	}
+	return "WHERE " + strings.Join(conditions, " AND "), args
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// Stacks lists stacks by environment and name, from the one after afterEnv/afterName.
+func (r Reads) Stacks(ctx context.Context, filter StackFilter, afterEnv, afterName string, limit int) ([]model.Stack, error) {
+	where, args := filter.where()
+	return all(ctx, r.db, stackWithSpec, selectStacks+where+` AND (s.env, s.name) > (`+placeholders(len(args)+1, 2)+`)
+		ORDER BY s.env, s.name LIMIT `+placeholders(len(args)+3, 1), append(args, afterEnv, afterName, limit)...)
+}
+
+// Totals sums up the stacks that a filter keeps.
+func (r Reads) Totals(ctx context.Context, filter StackFilter) (model.Totals, error) {
+	where, args := filter.where()
+	return one(ctx, r.db, "total", func(t *model.Totals) []any {
+		return []any{&t.Stacks, &t.Live, &t.NeedAttention, &t.Footprint.GPUsMin, &t.Footprint.GPUsMax, &t.Footprint.HourlyMin, &t.Footprint.HourlyMax}
+	}, `SELECT count(*), count(*) FILTER (WHERE holds_resources), count(*) FILTER (WHERE `+needsAttention+`),
+		coalesce(sum(gpus_min), 0), coalesce(sum(gpus_max), 0), coalesce(sum(hourly_min), 0), coalesce(sum(hourly_max), 0)
+		FROM stacks s `+where, args...)
+}
+
+// StacksToRepair lists the ids of the stacks that need repair.
+func (r Reads) StacksToRepair(ctx context.Context) ([]string, error) {
+	return all(ctx, r.db, self[string], `SELECT id FROM stacks WHERE needs_repair`)
+}
+
+// InsertStack adds a stack. Its first version is added separately.
+func (tx *Tx) InsertStack(ctx context.Context, stack model.Stack) error {
+	fields := stackFields(&stack)
+	return tx.exec(ctx, `INSERT INTO stacks (`+stackColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+}
+
+// UpdateStack writes a stack that was read in the same transaction.
+func (tx *Tx) UpdateStack(ctx context.Context, stack model.Stack) error {
+	fields := stackFields(&stack)
+	return tx.exec(ctx, `UPDATE stacks SET (`+strings.TrimPrefix(stackColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+}
+
+// DeleteStack removes a stack with its versions, runs and events.
+func (tx *Tx) DeleteStack(ctx context.Context, id string) error {
+	return tx.exec(ctx, `DELETE FROM stacks WHERE id = $1`, id)
+}
+
+const versionColumns = `number, parent, spec, author, created_at`
+
+func versionFields(v *model.Version) []any {
+	return []any{&v.Number, &v.Parent, jsonColumn(&v.Spec), &v.Author, millis{&v.CreatedAt}}
+}
+
+// Version finds one version of a stack's spec.
+func (r Reads) Version(ctx context.Context, stackID string, number int) (model.Version, error) {
+	return one(ctx, r.db, "version", versionFields, `SELECT `+versionColumns+` FROM versions WHERE stack_id = $1 AND number = $2`, stackID, number)
+}
+
+// InsertVersion adds a version.
+func (tx *Tx) InsertVersion(ctx context.Context, stackID string, version model.Version) error {
+	fields := append(versionFields(&version), stackID)
+	return tx.exec(ctx, `INSERT INTO versions (`+versionColumns+`, stack_id) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+}
