@@ -1,0 +1,122 @@
+// Package api serves Stoker's JSON and event routes, their OpenAPI document and its page.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+	"github.com/go-chi/chi/v5"
+	"github.com/swaggest/swgui/v5emb"
+
+	"github.com/stoker/stoker/internal/auth"
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+const prefix = "/api/v1"
+
+type routes struct {
+	api   huma.API
+	fleet *fleet.Fleet
+	auth  *auth.Authenticator
+	log   *slog.Logger
+}
+
+// Handler serves everything under /api.
+func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger) http.Handler {
+	r := &routes{fleet: f, auth: authenticator, log: log}
+	router := chi.NewRouter()
+	router.Use(r.requireToken)
+	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
+		writeProblem(w, huma.Error404NotFound("There is no such route; /api/docs lists them."))
+	})
+	router.MethodNotAllowed(func(w http.ResponseWriter, request *http.Request) {
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+			if router.Match(chi.NewRouteContext(), method, request.URL.Path) {
+				w.Header().Add("Allow", method)
+			}
+		}
+		writeProblem(w, huma.Error405MethodNotAllowed("This route does not take that method."))
+	})
+	router.Mount("/api/docs", docsPage())
+
+	r.api = humachi.New(router, config())
+	r.addSpecRoutes()
+	r.addStackRoutes()
+	r.addRunRoutes()
+	r.addEventRoute()
+	return router
+}
+
+func config() huma.Config {
+	c := huma.DefaultConfig("Stoker", "1")
+	c.Info.Description = "GPU workloads on Google Cloud Run. Errors are RFC 9457 problem documents."
+	c.OpenAPIPath, c.DocsPath, c.SchemasPath, c.CreateHooks = "/api/openapi", "", "", nil
+	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	c.Security = []map[string][]string{{"token": {}}}
+
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, into any) error {
+		err := json.Unmarshal(data, into)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return fmt.Errorf("not valid JSON at byte %d: %w", syntax.Offset, err)
+		}
+		return err
+	}}
+	// The last is what curl -d calls a body unless told otherwise.
+	c.Formats = map[string]huma.Format{"application/json": format, "json": format, "application/x-www-form-urlencoded": format}
+	return c
+}
+
+func docsPage() http.Handler {
+	page := v5emb.New("Stoker API", "/api/openapi.json", "/api/docs/")
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// Swagger UI needs inline scripts and styles. It shows no user's text, and can reach no other host.
+		w.Header().Set("Content-Security-Policy", "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'")
+		page.ServeHTTP(w, request)
+	})
+}
+
+// requireToken lists what is open, so that a new route is closed without anyone thinking of it.
+func (r *routes) requireToken(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if path := request.URL.Path; path == "/api/openapi.json" || path == "/api/docs" || strings.HasPrefix(path, "/api/docs/") {
+			next.ServeHTTP(w, request)
+			return
+		}
+		scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+		actor, err := r.auth.Token(token)
+		if !strings.EqualFold(scheme, "Bearer") {
+			err = model.Errorf(model.Unauthenticated, "Send the header Authorization: Bearer TOKEN.")
+		}
+		if err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeProblem(w, problemOf(err))
+			return
+		}
+		next.ServeHTTP(w, request.WithContext(auth.WithActor(request.Context(), actor)))
+	})
+}
+
+// register adds a route whose handler gets the actor, and whose errors become problem documents.
+func register[In, Out any](r *routes, operation huma.Operation, handle func(context.Context, model.Actor, *In) (*Out, error)) {
+	operation.Path = prefix + operation.Path
+	huma.Register(r.api, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, auth.Actor(ctx), in)
+		if model.Is(err, model.Internal) && ctx.Err() == nil {
+			r.log.Error("a request failed", "operation", operation.OperationID, "error", err)
+		}
+		if model.Is(err, model.Busy) {
+			return nil, huma.ErrorWithHeaders(problemOf(err), http.Header{"Retry-After": {"30"}})
+		} else if err != nil {
+			return nil, problemOf(err)
+		}
+		return out, nil
+	})
+}

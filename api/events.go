@@ -1,0 +1,58 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/sse"
+)
+
+type eventsInput struct {
+	ID    string `path:"id"`
+	After int    `header:"Last-Event-ID" minimum:"0" doc:"Go on after this event."`
+}
+
+func (r *routes) addEventRoute() {
+	schema := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[model.Event](), true, "")
+	register(r, huma.Operation{
+		OperationID: "followRun", Method: http.MethodGet, Path: "/runs/{id}/events", Tags: []string{"Runs"},
+		Summary: "Follow a run's events",
+		Description: "Server-sent events, from the first or from the one after Last-Event-ID. Ids rise by one. " +
+			"The events are status, stepStarted, stepFinished, diagnostic, log, summary and, always last, done.",
+		Responses: map[string]*huma.Response{"200": {
+			Description: "Each event's data is one JSON object.",
+			Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: schema}},
+		}},
+	}, func(ctx context.Context, actor model.Actor, in *eventsInput) (*huma.StreamResponse, error) {
+		// Asked before the stream begins, while a refusal can still be a status.
+		if _, err := r.fleet.Run(ctx, actor, in.ID); err != nil {
+			return nil, err
+		}
+		return &huma.StreamResponse{Body: func(response huma.Context) {
+			_, w := humachi.Unwrap(response)
+			r.stream(ctx, actor, in, sse.Start(w))
+		}}, nil
+	})
+}
+
+func (r *routes) stream(ctx context.Context, actor model.Actor, in *eventsInput, stream *sse.Stream) {
+	err := r.fleet.Follow(ctx, actor, in.ID, in.After, func(_ model.Run, events []model.Event) error {
+		for _, e := range events {
+			data, err := json.Marshal(e)
+			if err != nil {
+				return err
+			}
+			stream.Add(e.ID, string(e.Type), string(data))
+		}
+		return stream.Flush()
+	})
+	if err != nil && ctx.Err() == nil {
+		r.log.Warn("an event stream broke off", "run", in.ID, "error", err)
+	}
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"time"
+
+	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+type reply[T any] struct{ Body T }
+
+type list[T any] struct {
+	Items []T    `json:"items" nullable:"false"`
+	Next  string `json:"next" doc:"Pass it as after to get the next page. Empty on the last."`
+}
+
+func listOf[From, To any](page fleet.Page[From], convert func(From) To) *reply[list[To]] {
+	items := make([]To, len(page.Items))
+	for i, item := range page.Items {
+		items[i] = convert(item)
+	}
+	return &reply[list[To]]{list[To]{items, page.Next}}
+}
+
+type stack struct {
+	ID             string            `json:"id" doc:"Never changes. It is the value of the resource's stoker-stack label."`
+	Env            string            `json:"env"`
+	Name           string            `json:"name"`
+	Team           string            `json:"team"`
+	Spec           spec.Spec         `json:"spec" doc:"That of the latest version."`
+	Version        int               `json:"version"`
+	AppliedVersion int               `json:"appliedVersion" doc:"0 while none is deployed."`
+	Status         model.StackStatus `json:"status" enum:"notDeployed,deploying,deployed,failed,incomplete,missing,destroying,destroyed"`
+	Intent         model.Intent      `json:"intent" enum:"absent,running"`
+	HoldsResources bool              `json:"holdsResources" doc:"True unless Stoker knows that nothing of the stack is in the cloud."`
+	Outputs        map[string]string `json:"outputs" doc:"Once deployed: readyRevision, consoleUrl and, for a service, url."`
+	Cost           cost.Estimate     `json:"cost" doc:"Of the latest version: an estimate at list price, in US dollars."`
+	LiveCost       cost.Estimate     `json:"liveCost" doc:"Of what is deployed."`
+	CreatedAt      time.Time         `json:"createdAt"`
+	UpdatedAt      time.Time         `json:"updatedAt"`
+}
+
+func stackOf(s fleet.Stack) stack {
+	if s.Outputs == nil {
+		s.Outputs = map[string]string{}
+	}
+	return stack{
+		ID: s.ID, Env: s.Env, Name: s.Name, Team: s.Team, Spec: s.Spec, Version: s.Version, AppliedVersion: s.AppliedVersion,
+		Status: s.Status, Intent: s.Intent, HoldsResources: s.HoldsResources, Outputs: s.Outputs, Cost: s.Cost, LiveCost: s.LiveCost,
+		CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+	}
+}
+
+type specVersion struct {
+	Version   int           `json:"version"`
+	Parent    int           `json:"parent" doc:"The version that it was made from, or 0."`
+	Spec      spec.Spec     `json:"spec"`
+	Cost      cost.Estimate `json:"cost"`
+	Author    string        `json:"author"`
+	CreatedAt time.Time     `json:"createdAt"`
+}
+
+type run struct {
+	ID          string          `json:"id"`
+	Stack       string          `json:"stack" example:"sandbox/transcriber"`
+	Operation   model.Operation `json:"operation" enum:"preview,up,refresh,destroy"`
+	Status      model.RunStatus `json:"status" enum:"queued,running,succeeded,failed,cancelled,interrupted"`
+	Version     int             `json:"version" doc:"The spec version, pinned when the run was accepted."`
+	Preview     string          `json:"preview,omitempty" doc:"The preview that an up keeps to."`
+	Ahead       int             `json:"ahead,omitempty" doc:"How many of the stack's runs a queued one waits for."`
+	Cancelling  bool            `json:"cancelling,omitempty"`
+	Changes     event.Changes   `json:"changes" doc:"Cloud resources only."`
+	Error       *model.RunError `json:"error,omitempty"`
+	RequestedBy string          `json:"requestedBy"`
+	Via         model.Channel   `json:"via"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	StartedAt   time.Time       `json:"startedAt,omitzero" required:"false"`
+	FinishedAt  time.Time       `json:"finishedAt,omitzero" required:"false"`
+}
+
+func runOf(r model.Run) run {
+	return run{
+		ID: r.ID, Stack: r.StackRef(), Operation: r.Operation, Status: r.Status, Version: r.Version, Preview: r.PreviewID,
+		Ahead: r.Ahead, Cancelling: r.Cancellation != model.NotCancelled && !r.Status.Ended(), Changes: r.Changes, Error: r.Error,
+		RequestedBy: r.Actor, Via: r.Via, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,
+	}
+}

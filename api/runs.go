@@ -1,0 +1,99 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+const longestWait = 10 * time.Minute
+
+type runRequest struct {
+	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy"`
+	Preview   string          `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
+}
+
+type startRunInput struct {
+	Env            string `path:"env"`
+	Name           string `path:"name"`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
+	Body           runRequest
+}
+
+type startRunOutput struct {
+	Location string `header:"Location"`
+	Body     run
+}
+
+type listRunsInput struct {
+	Env   string `path:"env"`
+	Name  string `path:"name"`
+	After string `query:"after"`
+	Limit int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+}
+
+type getRunInput struct {
+	ID   string `path:"id"`
+	Wait string `query:"wait" example:"30s" doc:"Hold the answer until the run ends, for this long or 10m at most."`
+}
+
+type cancelInput struct {
+	ID    string `path:"id"`
+	Force bool   `query:"force" doc:"Kill the engine instead of letting its step finish. Stoker then repairs the stack."`
+}
+
+func (r *routes) addRunRoutes() {
+	tags := []string{"Runs"}
+	register(r, huma.Operation{
+		OperationID: "startRun", Method: http.MethodPost, Path: stackRoute + "/runs", Tags: tags, DefaultStatus: http.StatusAccepted,
+		Summary: "Preview, deploy, refresh or destroy", Description: "A stack's runs go one at a time, in order.",
+	}, func(ctx context.Context, actor model.Actor, in *startRunInput) (*startRunOutput, error) {
+		started, err := r.fleet.RequestRun(ctx, actor, fleet.RunRequest{
+			Env: in.Env, Name: in.Name, Operation: in.Body.Operation, PreviewID: in.Body.Preview, IdempotencyKey: in.IdempotencyKey,
+		})
+		return &startRunOutput{prefix + "/runs/" + started.ID, runOf(started)}, err
+	})
+
+	register(r, huma.Operation{
+		OperationID: "listRuns", Method: http.MethodGet, Path: stackRoute + "/runs", Tags: tags, Summary: "List a stack's runs, newest first",
+	}, func(ctx context.Context, actor model.Actor, in *listRunsInput) (*reply[list[run]], error) {
+		page, err := r.fleet.Runs(ctx, actor, in.Env, in.Name, in.After, in.Limit)
+		return listOf(page, runOf), err
+	})
+
+	register(r, huma.Operation{OperationID: "getRun", Method: http.MethodGet, Path: "/runs/{id}", Tags: tags, Summary: "Get a run, or wait for it"},
+		func(ctx context.Context, actor model.Actor, in *getRunInput) (*reply[run], error) {
+			wait, err := parseWait(in.Wait)
+			if err != nil {
+				return nil, err
+			}
+			found, err := r.fleet.Await(ctx, actor, in.ID, time.After(wait), func(run model.Run) bool { return wait == 0 || run.Status.Ended() })
+			return &reply[run]{runOf(found)}, err
+		})
+
+	register(r, huma.Operation{
+		OperationID: "cancelRun", Method: http.MethodPost, Path: "/runs/{id}/cancel", Tags: tags, DefaultStatus: http.StatusAccepted,
+		Summary: "Cancel a run", Description: "The step in progress finishes and is recorded.",
+	}, func(ctx context.Context, actor model.Actor, in *cancelInput) (*reply[run], error) {
+		cancelled, err := r.fleet.Cancel(ctx, actor, in.ID, in.Force)
+		return &reply[run]{runOf(cancelled)}, err
+	})
+}
+
+func parseWait(text string) (time.Duration, error) {
+	if text = cmp.Or(text, "0"); strings.Trim(text, "0123456789") == "" {
+		text += "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 {
+		return 0, model.Errorf(model.Invalid, "wait must be a length of time, as in 30s or 5m.")
+	}
+	return min(wait, longestWait), nil
+}

@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+type warning struct {
+	Location string `json:"location" example:"body.scaling.max"`
+	Message  string `json:"message"`
+}
+
+func warningsOf(faults []spec.Fault) []warning {
+	warnings := make([]warning, len(faults))
+	for i, fault := range faults {
+		warnings[i] = warning{location(fault), fault.Message}
+	}
+	return warnings
+}
+
+type validation struct {
+	Spec     spec.Spec     `json:"spec" doc:"The spec with its defaults written out."`
+	Warnings []warning     `json:"warnings" nullable:"false"`
+	Cost     cost.Estimate `json:"cost" doc:"An estimate at list price, in US dollars."`
+}
+
+type validateInput struct {
+	ContentType string `header:"Content-Type" hidden:"true"`
+	RawBody     []byte
+}
+
+type saveInput struct {
+	Env         string `path:"env"`
+	Name        string `path:"name"`
+	Team        string `query:"team" doc:"The team that owns the stack, if it is new."`
+	IfMatch     string `header:"If-Match" doc:"Save only on top of this version, as given in ETag."`
+	IfNoneMatch string `header:"If-None-Match" doc:"With *, save only if the stack is new."`
+	ContentType string `header:"Content-Type" hidden:"true"`
+	RawBody     []byte
+}
+
+type savedStack struct {
+	stack
+	Warnings []warning `json:"warnings" nullable:"false"`
+}
+
+type saveOutput struct {
+	Status int
+	ETag   string `header:"ETag"`
+	Body   savedStack
+}
+
+func sourceOf(contentType string, body []byte, name string) spec.Source {
+	return spec.Source{Text: body, JSON: strings.Contains(strings.ToLower(contentType), "json"), Name: name}
+}
+
+func (r *routes) addSpecRoutes() {
+	register(r, huma.Operation{
+		OperationID: "validate", Method: http.MethodPost, Path: "/validate", Tags: []string{"Specs"},
+		Summary: "Check and price a spec", Description: "Saves nothing. A bad spec is a 422 with every fault at once.",
+		MaxBodyBytes: spec.MaxBytes,
+	}, func(_ context.Context, actor model.Actor, in *validateInput) (*reply[validation], error) {
+		checked, err := r.fleet.Validate(actor, sourceOf(in.ContentType, in.RawBody, ""))
+		return &reply[validation]{validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost}}, err
+	})
+
+	register(r, huma.Operation{
+		OperationID: "saveStack", Method: http.MethodPut, Path: stackRoute, Tags: []string{"Stacks"},
+		Summary: "Save a spec as a new version", Description: "Deploys nothing. Answers 201 for a new stack.",
+		MaxBodyBytes: spec.MaxBytes,
+	}, r.save)
+
+	// The handlers take the bytes, so that spec.Parse can report every fault; the document shows the schema.
+	paths, schemas := r.api.OpenAPI().Paths, r.api.OpenAPI().Components.Schemas
+	body := &huma.MediaType{Schema: schemas.Schema(reflect.TypeFor[spec.Spec](), true, "")}
+	save := paths[prefix+stackRoute].Put
+	for _, operation := range []*huma.Operation{paths[prefix+"/validate"].Post, save} {
+		operation.RequestBody.Content = map[string]*huma.MediaType{"application/json": body, "application/yaml": body}
+	}
+	created := *save.Responses["200"]
+	created.Description = "Created"
+	save.Responses["201"] = &created
+}
+
+func (r *routes) save(ctx context.Context, actor model.Actor, in *saveInput) (*saveOutput, error) {
+	saved, warnings, err := r.fleet.Save(ctx, actor, fleet.Draft{
+		Env: in.Env, Team: in.Team, Source: sourceOf(in.ContentType, in.RawBody, in.Name),
+		Accepts: func(version int) bool {
+			return (in.IfMatch == "" || namesVersion(in.IfMatch, version)) && !namesVersion(in.IfNoneMatch, version)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	out := &saveOutput{Status: http.StatusOK, ETag: etag(saved.Version), Body: savedStack{stackOf(saved), warningsOf(warnings)}}
+	if saved.Version == 1 {
+		out.Status = http.StatusCreated
+	}
+	return out, nil
+}
+
+func etag(version int) string { return `"` + strconv.Itoa(version) + `"` }
+
+// namesVersion also takes a tag that lost its quotes to a shell, or that a proxy made weak.
+func namesVersion(header string, version int) bool {
+	return version > 0 && slices.ContainsFunc(strings.Split(header, ","), func(tag string) bool {
+		tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+		return tag == "*" || tag == strconv.Itoa(version)
+	})
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+const stackRoute = "/stacks/{env}/{name}"
+
+type stackInput struct {
+	Env  string `path:"env"`
+	Name string `path:"name"`
+}
+
+type stackOutput struct {
+	ETag string `header:"ETag" doc:"The version, for If-Match."`
+	Body stack
+}
+
+type listStacksInput struct {
+	Search string `query:"search" maxLength:"200" doc:"A part of env/name."`
+	After  string `query:"after"`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type versionInput struct {
+	Env     string `path:"env"`
+	Name    string `path:"name"`
+	Version int    `path:"version"`
+}
+
+func (r *routes) addStackRoutes() {
+	tags := []string{"Stacks"}
+	register(r, huma.Operation{OperationID: "listStacks", Method: http.MethodGet, Path: "/stacks", Tags: tags, Summary: "List stacks"},
+		func(ctx context.Context, actor model.Actor, in *listStacksInput) (*reply[list[stack]], error) {
+			page, err := r.fleet.Stacks(ctx, actor, fleet.StackQuery{Search: in.Search, After: in.After, Limit: in.Limit})
+			return listOf(page, stackOf), err
+		})
+
+	register(r, huma.Operation{OperationID: "getStack", Method: http.MethodGet, Path: stackRoute, Tags: tags, Summary: "Get a stack"},
+		func(ctx context.Context, actor model.Actor, in *stackInput) (*stackOutput, error) {
+			found, err := r.fleet.Stack(ctx, actor, in.Env, in.Name)
+			return &stackOutput{etag(found.Version), stackOf(found)}, err
+		})
+
+	register(r, huma.Operation{
+		OperationID: "getVersion", Method: http.MethodGet, Path: stackRoute + "/versions/{version}", Tags: tags,
+		Summary: "Get one version of a stack's spec",
+	}, func(ctx context.Context, actor model.Actor, in *versionInput) (*reply[specVersion], error) {
+		v, err := r.fleet.Version(ctx, actor, in.Env, in.Name, in.Version)
+		return &reply[specVersion]{specVersion{v.Number, v.Parent, v.Spec, v.Cost, v.Author, v.CreatedAt}}, err
+	})
+
+	register(r, huma.Operation{
+		OperationID: "forgetStack", Method: http.MethodDelete, Path: stackRoute, Tags: tags,
+		Summary: "Forget a stack", Description: "Removes its versions and runs. Answers 409 while it holds resources or has unfinished runs.",
+	}, func(ctx context.Context, actor model.Actor, in *stackInput) (*struct{}, error) {
+		return nil, r.fleet.Forget(ctx, actor, in.Env, in.Name)
+	})
+}

@@ -1,0 +1,108 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+type changeRow = spec.Change
+
+type stackView struct {
+	fleet.Stack
+	// shown is the applied spec if there is one, since the page tells what runs.
+	shown spec.Spec
+	// draft is what the latest version changes in the applied one.
+	draft []changeRow
+	yaml  string
+	runs  fleet.Page[model.Run]
+	after string
+}
+
+func (v stackView) path() string { return stackPath(v.Env, v.Name) }
+
+// lastChange is the newest run in sight that could have changed the cloud.
+func (v stackView) lastChange() *model.Run {
+	for i, run := range v.runs.Items {
+		if run.Touched && v.after == "" {
+			return &v.runs.Items[i]
+		}
+	}
+	return nil
+}
+
+func (p *portal) stack(r *http.Request, actor model.Actor) (fleet.Stack, error) {
+	return p.fleet.Stack(r.Context(), actor, chi.URLParam(r, "env"), chi.URLParam(r, "name"))
+}
+
+func (p *portal) showStack(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	stack, err := p.stack(r, actor)
+	if err != nil {
+		return err
+	}
+	view := stackView{Stack: stack, shown: stack.Spec, after: r.URL.Query().Get("after")}
+	if stack.AppliedVersion > 0 {
+		applied, err := p.fleet.Version(r.Context(), actor, stack.Env, stack.Name, stack.AppliedVersion)
+		if err != nil {
+			return err
+		}
+		view.shown, view.draft = applied.Spec, spec.Diff(&applied.Spec, &stack.Spec)
+	}
+	if view.yaml, err = stack.Spec.YAML(); err != nil {
+		return err
+	}
+	if view.runs, err = p.fleet.Runs(r.Context(), actor, stack.Env, stack.Name, view.after, 20); err != nil {
+		return err
+	}
+	return p.page(w, r, http.StatusOK, stack.Ref(), stackPage(view))
+}
+
+func (p *portal) startRun(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	operation := model.Operation(r.PostForm.Get("operation"))
+	if operation == model.OpDestroy { // It has a page of its own, which asks for the name.
+		return redirect(w, r, stackPath(chi.URLParam(r, "env"), chi.URLParam(r, "name"))+"/destroy")
+	}
+	return p.requestRun(w, r, actor, fleet.RunRequest{
+		Env: chi.URLParam(r, "env"), Name: chi.URLParam(r, "name"), Operation: operation,
+		PreviewID: r.PostForm.Get("preview"), IdempotencyKey: r.PostForm.Get("key"),
+	})
+}
+
+func (p *portal) requestRun(w http.ResponseWriter, r *http.Request, actor model.Actor, request fleet.RunRequest) error {
+	run, err := p.fleet.RequestRun(r.Context(), actor, request)
+	if err != nil {
+		return err
+	}
+	return redirect(w, r, runPath(run.ID))
+}
+
+func (p *portal) showConfirmation(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	stack, err := p.stack(r, actor)
+	if err != nil {
+		return err
+	}
+	return p.page(w, r, http.StatusOK, stack.Ref(), confirmationPage(stack, chi.URLParam(r, "action") == "forget", "", ""))
+}
+
+func (p *portal) confirm(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	stack, err := p.stack(r, actor)
+	if err != nil {
+		return err
+	}
+	forget := chi.URLParam(r, "action") == "forget"
+	if typed := strings.TrimSpace(r.PostForm.Get("name")); typed != stack.Name && typed != stack.Ref() {
+		return p.page(w, r, http.StatusUnprocessableEntity, stack.Ref(), confirmationPage(stack, forget, typed, "That is not the stack's name. Nothing was done."))
+	}
+	if !forget {
+		return p.requestRun(w, r, actor, fleet.RunRequest{Env: stack.Env, Name: stack.Name, Operation: model.OpDestroy, IdempotencyKey: r.PostForm.Get("key")})
+	}
+	if err := p.fleet.Forget(r.Context(), actor, stack.Env, stack.Name); err != nil {
+		return err
+	}
+	return redirect(w, r, "/")
+}

@@ -1,0 +1,79 @@
+"use strict";
+
+const offline = document.getElementById("offline");
+const momentFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+
+function showTimes() {
+  for (const element of document.querySelectorAll("time[datetime]:not([title])")) {
+    const moment = new Date(element.dateTime);
+    element.textContent = momentFormat.format(moment);
+    element.title = moment.toString();
+  }
+  for (const element of document.querySelectorAll("[data-since]")) {
+    const seconds = Math.max(0, Math.round((Date.now() - new Date(element.dataset.since)) / 1000));
+    element.textContent = seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  }
+}
+showTimes();
+setInterval(showTimes, 1000);
+document.addEventListener("htmx:afterSwap", showTimes);
+
+// A page that refreshes itself holds still while it is hidden, or while someone selects text or tabs through it.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  const inUse = String(getSelection()) !== "" || event.target.querySelector(":focus-visible:not([id])");
+  if (event.target.matches("[data-poll]") && (document.hidden || inUse)) event.preventDefault();
+});
+document.addEventListener("htmx:afterOnLoad", (event) => { offline.hidden = event.detail.xhr.status < 400; });
+document.addEventListener("htmx:sendError", () => { offline.hidden = false; });
+
+function follow(run) {
+  const log = document.getElementById("log");
+  const source = new EventSource(run.dataset.live);
+  source.onopen = () => { offline.hidden = true; };
+  source.onerror = () => {
+    offline.hidden = false;
+    // The browser retries a broken connection by itself, but gives up on an error status.
+    if (source.readyState === EventSource.CLOSED) setTimeout(() => follow(run), 3000);
+  };
+  const on = (name, handle) => source.addEventListener(name, (event) => {
+    run.dataset.live = run.dataset.live.replace(/\d+$/, event.lastEventId);
+    handle(event.data);
+  });
+  on("log", (text) => {
+    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
+    log.append(text);
+    if (atEnd) log.scrollTop = log.scrollHeight;
+  });
+  on("panel", (html) => {
+    const folds = [...run.querySelectorAll("details[id]")];
+    const focused = document.activeElement.id;
+    run.innerHTML = html;
+    for (const fold of folds) document.getElementById(fold.id)?.toggleAttribute("open", fold.open);
+    if (focused) document.getElementById(focused)?.focus();
+    showTimes();
+  });
+  on("done", (status) => {
+    source.close();
+    document.getElementById("announcer").textContent = `The run has ended: ${status}.`;
+  });
+}
+document.querySelectorAll("[data-live]").forEach(follow);
+
+document.addEventListener("input", (event) => {
+  const row = event.target.closest(".pair");
+  if (!row || row.nextElementSibling.matches(".pair")) return;
+  const blank = row.cloneNode(true);
+  blank.querySelectorAll("input, textarea").forEach((input) => { input.value = ""; });
+  row.after(blank);
+});
+
+document.addEventListener("click", (event) => {
+  const row = event.target.closest("[data-remove-row]")?.closest(".pair");
+  if (!row?.nextElementSibling.matches(".pair")) return;
+  const rows = row.parentElement;
+  row.nextElementSibling.querySelector("input").focus();
+  row.remove();
+  rows.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+document.querySelector(".field:has(.fault) :is(input, select, textarea)")?.focus();

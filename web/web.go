@@ -1,0 +1,128 @@
+// Package web serves the portal.
+package web
+
+//go:generate go tool templ generate
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"github.com/stoker/stoker/internal/auth"
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+type portal struct {
+	fleet    *fleet.Fleet
+	auth     *auth.Authenticator
+	emulated bool
+	log      *slog.Logger
+}
+
+// Handler serves the portal. With emulated set, every page says that nothing is real.
+func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, emulated bool, log *slog.Logger) http.Handler {
+	p := &portal{fleet: f, auth: authenticator, emulated: emulated, log: log}
+	crossOrigin := http.NewCrossOriginProtection()
+	crossOrigin.SetDenyHandler(p.handle(func(http.ResponseWriter, *http.Request, model.Actor) error {
+		return model.Errorf(model.Forbidden, "That form came from another site, so Stoker ignored it.")
+	}))
+
+	router := chi.NewRouter()
+	router.Use(crossOrigin.Handler)
+	router.Get("/static/*", serveStatic)
+	router.Get("/sign-in", p.handle(p.showSignIn))
+	router.Post("/sign-in", p.handle(p.signIn))
+	router.Group(func(r chi.Router) {
+		r.Use(p.requireSession)
+		r.Post("/sign-out", p.handle(p.signOut))
+		r.Get("/", p.handle(p.showFleet))
+		r.Get("/new", p.handle(p.showForm))
+		r.Post("/new", p.handle(p.submitForm))
+		r.Post("/check", p.handle(p.checkForm))
+		r.Get("/stacks/{env}/{name}", p.handle(p.showStack))
+		r.Get("/stacks/{env}/{name}/edit", p.handle(p.showForm))
+		r.Post("/stacks/{env}/{name}/edit", p.handle(p.submitForm))
+		r.Post("/stacks/{env}/{name}/runs", p.handle(p.startRun))
+		r.Get("/stacks/{env}/{name}/{action:destroy|forget}", p.handle(p.showConfirmation))
+		r.Post("/stacks/{env}/{name}/{action:destroy|forget}", p.handle(p.confirm))
+		r.Get("/runs/{id}", p.handle(p.showRun))
+		r.Get("/runs/{id}/live", p.handle(p.followRun))
+		r.Post("/runs/{id}/cancel", p.handle(p.cancelRun))
+		r.NotFound(p.handle(func(http.ResponseWriter, *http.Request, model.Actor) error {
+			return model.Errorf(model.NotFound, "There is no such page.")
+		}))
+	})
+	return router
+}
+
+// handle reads a posted form, gives the page its actor, and shows its error.
+func (p *portal) handle(page func(http.ResponseWriter, *http.Request, model.Actor) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		err := readPost(w, r)
+		if err == nil {
+			err = page(w, r, auth.Actor(r.Context()))
+		}
+		if err != nil {
+			p.showError(w, r, err)
+		}
+	}
+}
+
+func readPost(w http.ResponseWriter, r *http.Request) error {
+	if r.Method != http.MethodPost {
+		return nil
+	}
+	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(30 * time.Second)); err != nil {
+		return err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, spec.MaxBytes)
+	err := r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return model.Errorf(model.TooLarge, "The form is larger than 1 MiB. Go back and shorten it.")
+	} else if err != nil {
+		return model.Errorf(model.Malformed, "The form could not be read: %v.", err)
+	}
+	return nil
+}
+
+func (p *portal) showError(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() != nil {
+		return
+	}
+	refusal := model.Refusal(err)
+	if refusal.Code == model.Internal {
+		p.log.Error("a page failed", "path", r.URL.Path, "error", err)
+	}
+	status := refusal.Code.HTTPStatus()
+	if err := p.page(w, r, status, http.StatusText(status), errorPage(status, refusal.Message)); err != nil {
+		p.log.Error("the error page failed", "error", err)
+	}
+}
+
+func (p *portal) page(w http.ResponseWriter, r *http.Request, status int, title string, body templ.Component) error {
+	return render(w, r, status, layout(title, auth.Actor(r.Context()), p.emulated, body))
+}
+
+// render sends nothing until all is rendered, so that a failure is an error page and not half a page.
+func render(w http.ResponseWriter, r *http.Request, status int, component templ.Component) error {
+	var html bytes.Buffer
+	if err := component.Render(r.Context(), &html); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = html.WriteTo(w) // A reader that has gone needs no page.
+	return nil
+}
+
+func redirect(w http.ResponseWriter, r *http.Request, path string) error {
+	http.Redirect(w, r, path, http.StatusSeeOther)
+	return nil
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+func stackPath(env, name string) string {
+	return "/stacks/" + url.PathEscape(env) + "/" + url.PathEscape(name)
+}
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+func dollars(amount float64) string {
+	switch {
+	case amount == 0:
+		return "$0"
+	case amount < 0.1:
+		return fmt.Sprintf("$%.3f", amount)
+	case amount < 100:
+		return fmt.Sprintf("$%.2f", amount)
+	default:
+		return "$" + humanize.FormatFloat("#,###.", amount)
+	}
+}
+
+func span[T comparable](least, most T, format func(T) string) string {
+	if least == most {
+		return format(least)
+	}
+	return format(least) + "–" + format(most)
+}
+
+func hourly(e cost.Estimate) string  { return span(e.HourlyMin, e.HourlyMax, dollars) }
+func monthly(e cost.Estimate) string { return span(e.MonthlyMin, e.MonthlyMax, dollars) }
+
+func instances(s spec.Spec) string {
+	least, most := s.InstanceRange()
+	return span(least, most, strconv.Itoa)
+}
+
+func gpuName(s spec.Spec) string {
+	if s.GPU == nil {
+		return "None"
+	}
+	return strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(s.GPU.Type, "nvidia-"), "-", " "))
+}
+
+func took(from, to time.Time) string {
+	if from.IsZero() || to.IsZero() {
+		return ""
+	}
+	if elapsed := to.Sub(from); elapsed >= 10*time.Second {
+		return elapsed.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
+}
+
+func changeCounts(c event.Changes) string {
+	var parts []string
+	for _, count := range []struct {
+		n    int
+		verb string
+	}{{c.Replace, "replace"}, {c.Delete, "delete"}, {c.Create, "create"}, {c.Update, "update"}} {
+		if count.n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count.n, count.verb))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "No changes")
+}
+
+var kindNames = map[spec.Kind]string{spec.KindWorkerPool: "Worker pool", spec.KindService: "Service"}
+
+var operationNames = map[model.Operation]string{
+	model.OpPreview: "Preview", model.OpUp: "Deploy", model.OpRefresh: "Refresh", model.OpDestroy: "Destroy",
+}
+
+var resourceNames = map[string]string{"WorkerPool": "Worker pool", "ServiceIamBinding": "Who may call it"}
+
+func resourceName(typeToken string) string {
+	name := typeToken[strings.LastIndex(typeToken, ":")+1:]
+	return cmp.Or(resourceNames[name], name)
+}
+
+// A tone is a badge's colour and its mark, so that colour never carries the meaning alone.
+type tone string
+
+const (
+	toneGood tone = "good"
+	toneBad  tone = "bad"
+	toneWarn tone = "warn"
+	toneBusy tone = "busy"
+	toneIdle tone = "idle"
+	tonePlan tone = "plan"
+)
+
+type label struct {
+	text string
+	tone tone
+}
+
+var stackLabels = map[model.StackStatus]label{
+	model.StackNotDeployed: {"Not deployed", toneIdle},
+	model.StackDeploying:   {"Deploying", toneBusy},
+	model.StackDeployed:    {"Deployed", toneGood},
+	model.StackFailed:      {"Failed", toneBad},
+	model.StackIncomplete:  {"Incomplete", toneWarn},
+	model.StackMissing:     {"Missing", toneWarn},
+	model.StackDestroying:  {"Destroying", toneBusy},
+	model.StackDestroyed:   {"Destroyed", toneIdle},
+}
+
+var runLabels = map[model.RunStatus]label{
+	model.RunQueued:      {"Queued", toneIdle},
+	model.RunRunning:     {"Running", toneBusy},
+	model.RunSucceeded:   {"Succeeded", toneGood},
+	model.RunFailed:      {"Failed", toneBad},
+	model.RunCancelled:   {"Cancelled", toneIdle},
+	model.RunInterrupted: {"Interrupted", toneWarn},
+}
