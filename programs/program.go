@@ -63,6 +63,8 @@ func (d Deployment) provider(ctx *pulumi.Context) (pulumi.ResourceOption, error)
 		Project: pulumi.String(d.Project),
 		// Given nil, the SDK would read these from Stoker's own environment.
 		Region: unset, Zone: unset,
+		// The default is 10 seconds, which every step would then take at the least.
+		PollInterval: pulumi.String("2s"),
 	})
 	if err != nil {
 		return nil, err
@@ -103,8 +105,17 @@ func (d Deployment) limits(container int) pulumi.StringMap {
 	return limits
 }
 
+// exportComputed exports a value that Google decides. A preview would give the old value, and the saved
+// plan would then refuse the new one.
+func exportComputed(ctx *pulumi.Context, name string, value pulumi.Output) {
+	if ctx.DryRun() {
+		value = pulumi.UnsafeUnknownOutput(nil)
+	}
+	ctx.Export(name, value)
+}
+
 func (d Deployment) export(ctx *pulumi.Context, readyRevision pulumi.StringOutput, consolePage string) {
-	ctx.Export("readyRevision", readyRevision.ApplyT(func(name string) string {
+	exportComputed(ctx, "readyRevision", readyRevision.ApplyT(func(name string) string {
 		_, short := path.Split(name)
 		return short
 	}))

@@ -54,7 +54,7 @@ func (d Deployment) declareService(ctx *pulumi.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx.Export("url", service.Uri)
+	exportComputed(ctx, "url", service.Uri)
 	d.export(ctx, service.LatestReadyRevision, "detail")
 	return nil
 }
