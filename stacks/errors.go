@@ -63,7 +63,7 @@ func (w *workspace) explain(err error) *Error {
 	for _, cause := range causes {
 		for _, text := range said {
 			if match := cause.pattern.FindStringSubmatch(text); match != nil {
-				return &Error{cause.reason, w.reporter.clean(cmp.Or(cause.message, strings.TrimSpace(match[len(match)-1])))}
+				return &Error{cause.reason, w.reporter.clean(cmp.Or(cause.message, strings.TrimRight(match[len(match)-1], ": \n")))}
 			}
 		}
 	}

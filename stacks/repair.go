@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -60,9 +61,11 @@ func (e *Engine) Repair(ctx context.Context, stack Stack, subject Resource, ours
 }
 
 func add(state *apitype.DeploymentV3, urn resource.URN, subject Resource) error {
+	// A bridged provider keeps the id among the outputs too, and takes a resource without it for deleted.
+	outputs := map[string]any{"id": subject.ID}
+	maps.Copy(outputs, subject.Properties)
 	entry := apitype.ResourceV3{
-		URN: urn, Custom: true, ID: resource.ID(subject.ID), Type: urn.Type(),
-		Inputs: subject.Properties, Outputs: subject.Properties,
+		URN: urn, Custom: true, ID: resource.ID(subject.ID), Type: urn.Type(), Inputs: subject.Properties, Outputs: outputs,
 	}
 	for _, other := range state.Resources {
 		if other.Type == resource.RootStackType {

@@ -9,18 +9,19 @@ import (
 )
 
 func (r *Runner) repairInBackground(ctx context.Context, stackID string) error {
-	err := r.withTarget(ctx, stackID, func(t *target) error {
-		if !t.stack.NeedsRepair { // A run came first, and did it.
-			return nil
-		}
-		ctx, cancel := context.WithTimeout(ctx, kinds[t.stack.Spec.Kind].timeLimit)
-		defer cancel()
-		return r.repair(ctx, t)
-	})
+	t, err := r.lockTarget(ctx, stackID)
 	if model.Is(err, model.NotFound) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	if err != nil && ctx.Err() == nil {
+	defer t.unlock()
+	if !t.stack.NeedsRepair { // A run came first, and did it.
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, kinds[t.stack.Spec.Kind].timeLimit)
+	defer cancel()
+	if err = r.repair(limited, t); err != nil && ctx.Err() == nil {
 		r.Log.Warn("a stack could not be repaired; Stoker will try again", "stack", stackID, "error", err)
 	}
 	return err

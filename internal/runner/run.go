@@ -20,10 +20,13 @@ type attempt struct {
 	stops
 	events  *recorder
 	outcome fleet.Outcome
+	// unlock waits until the outcome is stored: until then, a repair would take the run for one that broke off.
+	unlock func()
 }
 
 func (r *Runner) work(ctx context.Context, runID string) error {
-	a := &attempt{Runner: r}
+	a := &attempt{Runner: r, unlock: func() {}}
+	defer func() { a.unlock() }()
 	err := r.persist(ctx, func(ctx context.Context) (err error) {
 		a.Assignment, err = r.Fleet.StartRun(ctx, model.System, runID)
 		return err
@@ -57,16 +60,19 @@ func (a *attempt) try() (err error) {
 	} else if stack.NeedsRepair {
 		a.note(event.SeverityInfo, "The last run did not end cleanly. Stoker first waits for Google to finish it, and repairs the state.")
 	}
-	return a.withTarget(a.soft, a.Run.StackID, func(t *target) error {
-		live, err := a.prepare(t)
-		if err != nil {
-			return err
-		}
-		if err := a.operate(t, live); err != nil || a.Run.Operation == model.OpPreview {
-			return err
-		}
-		return a.verify(t)
-	})
+	t, err := a.lockTarget(a.soft, a.Run.StackID)
+	if err != nil {
+		return err
+	}
+	a.unlock = t.unlock
+	live, err := a.prepare(t)
+	if err != nil {
+		return err
+	}
+	if err := a.operate(t, live); err != nil || a.Run.Operation == model.OpPreview {
+		return err
+	}
+	return a.verify(t)
 }
 
 func (a *attempt) note(severity event.Severity, message string) {

@@ -17,20 +17,21 @@ type target struct {
 	stack   model.Stack
 	project string
 	cloud   Cloud
+	unlock  func()
 }
 
-// withTarget loads the stack only once it has the lock, since the last holder may have changed it.
-func (r *Runner) withTarget(ctx context.Context, stackID string, work func(*target) error) error {
+// lockTarget loads the stack only once it has the lock, since the last holder may have changed it.
+func (r *Runner) lockTarget(ctx context.Context, stackID string) (*target, error) {
 	unlock, err := r.locks.lock(ctx, stackID)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer unlock()
 	stack, env, err := r.Fleet.StackToWorkOn(ctx, model.System, stackID)
 	if err != nil {
-		return err
+		unlock()
+		return nil, err
 	}
-	return work(&target{stack, env.Project, r.Clouds[env.Name]})
+	return &target{stack, env.Project, r.Clouds[env.Name], unlock}, nil
 }
 
 func (t *target) engineStack() stacks.Stack {

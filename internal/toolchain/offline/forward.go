@@ -6,6 +6,7 @@ import (
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/structpb"
 )
 
 // resources gives, for each of pulumi-gcp's types that the programs use, its other two names.
@@ -27,6 +28,18 @@ func rename(urn, typeToken *string) {
 		*urn = strings.Replace(*urn, *typeToken+"::", resource.bridged+"::", 1)
 		*typeToken = resource.bridged
 	}
+}
+
+// restoreID gives a state the id under the bridge's name for it, as in cloudRunV2ServiceId. pulumi-gcp
+// calls it id, and so does a state that this provider did not write.
+func restoreID(bridgedType string, state *structpb.Struct) {
+	id, named := state.GetFields()["id"]
+	if !named {
+		return
+	}
+	name := bridgedType[strings.LastIndex(bridgedType, "/")+1 : strings.LastIndex(bridgedType, ":")]
+	state.Fields[name+"Id"] = id
+	delete(state.Fields, "id")
 }
 
 type forwarder struct {
@@ -73,6 +86,7 @@ func (f *forwarder) Create(ctx context.Context, request *rpc.CreateRequest) (*rp
 
 func (f *forwarder) Read(ctx context.Context, request *rpc.ReadRequest) (*rpc.ReadResponse, error) {
 	rename(&request.Urn, &request.Type)
+	restoreID(request.Type, request.Properties) // Every operation begins with a refresh, so no other call needs it.
 	return f.bridge.Read(ctx, request)
 }
 
