@@ -559,7 +559,7 @@ func containerSettings(v *formView, index int) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = numberInput(v, path+".port", "Port", "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = numberInput(v, path+".port", "Port", "8080").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -21,8 +21,9 @@ type Estimate struct {
 
 // Hourly makes an estimate from its hourly bounds.
 func Hourly(least, most float64) Estimate {
+	least, most = round(least, 6), round(most, 6) // First, so that the month is always 730 of the hours shown.
 	return Estimate{
-		HourlyMin: round(least, 4), HourlyMax: round(most, 4),
+		HourlyMin: least, HourlyMax: most,
 		MonthlyMin: round(least*HoursPerMonth, 2), MonthlyMax: round(most*HoursPerMonth, 2),
 	}
 }

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stoker/stoker/internal/testbed"
+)
+
+func wantRefusal(t *testing.T, env []string, line, message string) {
+	t.Helper()
+	command := stoker(t, env, strings.Fields(line)...)
+	output, _ := command.CombinedOutput() // The exit code is checked below.
+	if command.ProcessState.ExitCode() <= 0 || !strings.Contains(string(output), message) {
+		t.Errorf("stoker %s: %s, want a refusal with %q:\n%s", line, command.ProcessState, message, output)
+	}
+}
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	t.Parallel()
+	for line, message := range map[string]string{
+		"serve":                             "either --sandbox, or --project",
+		"serve --sandbox --project acme-ml": "either --sandbox, or --project",
+		"serve --project 123456789":         "the project's id",
+		"serve --sandbox --workers 0":       "from 1 to 1000",
+		"serve --sandbox --emulator-url http://emulator.invalid":    "on this machine",
+		"serve --project acme-ml --emulator-url http://127.0.0.1:1": "goes with --sandbox",
+		"emulator --listen emulator.invalid:8085":                   "must be on loopback",
+		"tools install --tools-source borrow":                       `"auto","download","build"`,
+	} {
+		wantRefusal(t, []string{"STOKER_DATA_DIR=" + t.TempDir()}, line, message)
+	}
+}
+
+func TestARealProjectNeverGetsTheOfflineProvider(t *testing.T) {
+	t.Parallel()
+	env := []string{"STOKER_DATA_DIR=" + t.TempDir(), "STOKER_TOOLS_DIR=" + t.TempDir(), "STOKER_TOOLS_SOURCE=build"}
+	wantRefusal(t, env, "serve --project acme-ml --listen 127.0.0.1:0", "the offline provider is for emulated environments alone")
+}
+
+func TestADataFolderIsGuarded(t *testing.T) {
+	t.Parallel()
+	s, _ := sandbox(t)
+	s.Save("pool", testbed.PoolSpec)
+	env := []string{"STOKER_DATA_DIR=" + s.dataDir, "STOKER_LISTEN=127.0.0.1:0", "STOKER_TOOLS_DIR=" + t.TempDir(), "STOKER_TOOLS_SOURCE=build"}
+	wantRefusal(t, env, "serve --sandbox", "another Stoker is using")
+	s.stop()
+
+	wantRefusal(t, env, "serve --project acme-ml", `has stacks in environment "sandbox"`)
+	wantRefusal(t, append(env, "STOKER_MASTER_KEY="+strings.Repeat("x", 40)), "serve --sandbox", "not the master key that the data was written with")
+	testbed.Check(t, os.Remove(filepath.Join(s.dataDir, "master.key")))
+	wantRefusal(t, env, "serve --sandbox", "the master key is missing")
+}

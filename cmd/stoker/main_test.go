@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/toolchain"
+	"github.com/stoker/stoker/internal/toolchain/offline"
+)
+
+// The tests start this binary again under the name stoker, and so run the real main in a process that
+// they can signal and kill.
+func TestMain(m *testing.M) {
+	if name := filepath.Base(os.Args[0]); name == "stoker" || name == offline.PluginName {
+		main()
+		return
+	}
+	if _, err := toolchain.Ensure(context.Background(), testbed.ToolOptions()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+// stoker makes the command. Of the developer's own STOKER_ variables it keeps those of the toolchain.
+func stoker(t *testing.T, env []string, args ...string) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	testbed.Check(t, err)
+	command := exec.CommandContext(context.WithoutCancel(t.Context()), self, args...)
+	command.Args[0] = "stoker"
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "STOKER_") || strings.HasPrefix(variable, "STOKER_TOOLS_") {
+			command.Env = append(command.Env, variable)
+		}
+	}
+	command.Env = append(append(command.Env, "GORACE=halt_on_error=1 atexit_sleep_ms=0"), env...)
+	return command
+}
+
+// daemon is a stoker command that has said where it listens.
+type daemon struct {
+	url     string
+	t       *testing.T
+	command *exec.Cmd
+	wait    func() error
+}
+
+func startDaemon(t *testing.T, env []string, args ...string) *daemon {
+	t.Helper()
+	d := &daemon{t: t, command: stoker(t, env, args...)}
+	var log bytes.Buffer
+	d.command.Stderr = &log
+	stdout, err := d.command.StdoutPipe()
+	testbed.Check(t, err)
+	testbed.Check(t, d.command.Start())
+	d.wait = sync.OnceValue(func() error {
+		_, _ = io.Copy(io.Discard, stdout)
+		return d.command.Wait()
+	})
+	t.Cleanup(func() {
+		d.kill()
+		if strings.Contains(log.String(), "DATA RACE") || strings.Contains(log.String(), "panic") {
+			t.Fail()
+		}
+		t.Logf("stoker %s said:\n%s", args[0], &log)
+	})
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		if _, url, ready := strings.Cut(lines.Text(), " is ready at "); ready {
+			d.url = url
+			return d
+		}
+	}
+	t.Fatalf("stoker ended before it was ready: %v", d.wait())
+	return nil
+}
+
+func (d *daemon) terminate() { testbed.Check(d.t, d.command.Process.Signal(syscall.SIGTERM)) }
+
+func (d *daemon) stop() {
+	d.t.Helper()
+	d.terminate()
+	testbed.Check(d.t, d.wait())
+}
+
+func (d *daemon) kill() {
+	// It may have ended already, and else its exit status is that of the kill.
+	_ = d.command.Process.Kill()
+	_ = d.wait()
+}
+
+// installation is a data folder, and the Stoker that now runs on it.
+type installation struct {
+	testbed.Client
+	*daemon
+	t                *testing.T
+	dataDir, tempDir string
+	env              []string
+}
+
+func install(t *testing.T) *installation {
+	t.Helper()
+	// Not t.TempDir, whose path is too long to hold a socket.
+	tempDir, err := os.MkdirTemp("", "t") //nolint:usetesting // See above.
+	testbed.Check(t, err)
+	t.Cleanup(func() { testbed.Check(t, os.RemoveAll(tempDir)) })
+	return &installation{t: t, dataDir: filepath.Join(t.TempDir(), "my data"), tempDir: tempDir}
+}
+
+func (in *installation) serve(flags ...string) *installation {
+	in.t.Helper()
+	env := []string{"STOKER_ADMIN_TOKEN=" + testbed.Token, "TMPDIR=" + in.tempDir, "STOKER_DATA_DIR=" + in.dataDir}
+	in.daemon = startDaemon(in.t, append(env, in.env...), append([]string{"serve", "--sandbox", "--listen", "127.0.0.1:0"}, flags...)...)
+	in.Client = testbed.NewClient(in.t, in.url)
+	return in
+}
+
+func sandbox(t *testing.T) (*installation, *testbed.Cloud) {
+	t.Helper()
+	cloud := testbed.NewCloud(t)
+	return install(t).serve("--emulator-url", cloud.URL), cloud
+}
+
+func (in *installation) engineProcesses() []testbed.Process {
+	return testbed.EngineProcesses(in.t, in.dataDir)
+}
+
+func (in *installation) wantNothingLeft() {
+	in.t.Helper()
+	for _, process := range in.engineProcesses() {
+		in.t.Errorf("process %d is left: %s", process.PID, process.Name)
+	}
+	for _, dir := range []string{in.tempDir, filepath.Join(in.dataDir, "work")} {
+		if names := testbed.Entries(in.t, dir); names != nil {
+			in.t.Errorf("left in %s: %v", dir, names)
+		}
+	}
+}
+
+func example(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", "..", "examples", name+".yaml"))
+	testbed.Check(t, err)
+	return string(text)
+}

@@ -1,0 +1,122 @@
+package supervisor
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// stray starts a child in a process group of its own, as the Pulumi CLI does, and prints its id.
+const stray = "set -m; sleep 600 >/dev/null 2>&1 & echo $!; "
+
+type supervised struct {
+	child     int32
+	record    string
+	interrupt chan struct{}
+	kill      context.CancelFunc
+	wait      func() (int, error)
+}
+
+// start returns once the script has printed its child's id.
+func start(t *testing.T, script string) supervised {
+	t.Helper()
+	ctx, kill := context.WithCancel(t.Context())
+	s := supervised{record: filepath.Join(t.TempDir(), "record"), interrupt: make(chan struct{}), kill: kill}
+	reader, writer := io.Pipe()
+	var code int
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		code, err = Run(ctx, Command{
+			Path: "/bin/bash", Args: []string{"-c", script}, Env: []string{"PATH=" + os.Getenv("PATH")},
+			Stdout: writer, Record: s.record, Interrupt: s.interrupt,
+		})
+		ended <- errors.Join(err, writer.Close())
+	}()
+	s.wait = func() (int, error) {
+		err := <-ended
+		return code, err
+	}
+	line, _ := bufio.NewReader(reader).ReadString('\n') // Without a line, there is no number below.
+	child, err := strconv.ParseInt(strings.TrimSpace(line), 10, 32)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.child = int32(child)
+	return s
+}
+
+func (s supervised) wantEnd(t *testing.T, wantCode int, wantErr error) {
+	t.Helper()
+	if code, err := s.wait(); code != wantCode || !errors.Is(err, wantErr) {
+		t.Errorf("ended with %d, %v; want %d, %v", code, err, wantCode, wantErr)
+	}
+	if !isZombie(s.child) {
+		t.Error("the command's child outlived it")
+	}
+}
+
+func TestNothingOutlivesTheCommand(t *testing.T) {
+	t.Parallel()
+	start(t, stray+"exit 3").wantEnd(t, 3, nil)
+}
+
+func TestAnInterruptLetsTheCommandDecide(t *testing.T) {
+	t.Parallel()
+	s := start(t, "trap 'exit 7' INT; "+stray+"wait")
+	if isZombie(s.child) {
+		t.Fatal("the child is not running")
+	}
+	close(s.interrupt)
+	s.wantEnd(t, 7, nil)
+}
+
+func TestCancellingKillsEverything(t *testing.T) {
+	t.Parallel()
+	s := start(t, "trap '' INT TERM; "+stray+"wait")
+	s.kill()
+	s.wantEnd(t, 0, ErrKilled)
+}
+
+func TestReapEndsASessionWhoseSupervisorCannot(t *testing.T) {
+	t.Parallel()
+	s := start(t, stray+"wait")
+	text, err := os.ReadFile(s.record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	supervisor, err := strconv.Atoi(string(text))
+	if err == nil {
+		err = syscall.Kill(supervisor, syscall.SIGSTOP)
+	}
+	if err := errors.Join(err, Reap(t.Context(), s.record)); err != nil {
+		t.Fatal(err)
+	}
+	s.wantEnd(t, 0, ErrKilled)
+}
+
+func TestReapLeavesAloneWhoeverNowHasTheNumber(t *testing.T) {
+	t.Parallel()
+	s := start(t, stray+"wait")
+	number, err := os.ReadFile(s.record)
+	outdated := filepath.Join(t.TempDir(), "outdated")
+	if err := errors.Join(err, os.WriteFile(outdated, number, 0o600), Reap(t.Context(), outdated)); err != nil {
+		t.Fatal(err)
+	}
+	if isZombie(s.child) {
+		t.Error("a record that nobody holds ended a live session")
+	}
+	s.kill()
+	s.wantEnd(t, 0, ErrKilled)
+}

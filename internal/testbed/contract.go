@@ -1,0 +1,70 @@
+package testbed
+
+// These types repeat the API's on purpose: a field that is renamed there must fail a test.
+
+// Stack is a stack in a reply.
+type Stack struct {
+	ID, Env, Name, Team     string
+	Status, Intent          string
+	Version, AppliedVersion int
+	HoldsResources          bool
+	Outputs                 map[string]string
+	Cost, LiveCost          Cost
+}
+
+// Cost is an estimate in a reply.
+type Cost struct{ HourlyMin, HourlyMax, MonthlyMin, MonthlyMax float64 }
+
+// Changes counts a run's resources.
+type Changes struct{ Create, Update, Replace, Delete int }
+
+// Run is a run in a reply.
+type Run struct {
+	ID, Operation, Status string
+	Version, Ahead        int
+	Cancelling            bool
+	Changes               Changes
+	Error                 struct{ Code, Message string }
+}
+
+// Event is the data of a server-sent event.
+type Event struct {
+	ID                       int
+	Time, Type, Status, Line string
+	Step                     struct {
+		Op, Type, Name string
+		Failed, Gone   bool
+		Changes        []struct{ Path, Old, New string }
+	}
+	Diagnostic struct{ Severity, Message string }
+	Summary    struct{ Changes Changes }
+}
+
+// List is a page of a list.
+type List[T any] struct {
+	Items []T
+	Next  string
+}
+
+// Problem is an RFC 9457 document.
+type Problem struct {
+	Status int
+	Detail string
+	Errors []struct{ Location, Message string }
+}
+
+// PoolSpec and ServiceSpec are GPU workloads. They have no name, and so fit any stack.
+const (
+	PoolSpec = `kind: workerPool
+region: us-central1
+gpu: {type: nvidia-l4}
+scaling: {instances: 2}
+containers: [{image: "worker:1"}]
+`
+	ServiceSpec = `kind: service
+region: us-central1
+gpu: {type: nvidia-l4}
+scaling: {min: 0, max: 2}
+containers: [{image: "server:1"}]
+`
+)

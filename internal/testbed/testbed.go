@@ -1,0 +1,103 @@
+// Package testbed is what tests stand on: the real toolchain, an emulator with Google's own clients, a
+// running Stoker and a client of its API. Only tests import it.
+package testbed
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/server"
+	"github.com/stoker/stoker/internal/toolchain"
+)
+
+// Patience is how long a test waits for something that must happen. It is no measure of speed.
+const Patience = 3 * time.Minute
+
+// Token is the admin token of every Stoker that a test starts.
+const Token = "test-admin-token-7c1d"
+
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually returns once reached is true, and ends the test if it never is.
+func Eventually(t testing.TB, what string, reached func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !reached(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+// ToolOptions finds the toolchain as the stoker command would. A test binary that runs the engine must
+// call offline.ServeIfPlugin in its TestMain.
+func ToolOptions() toolchain.Options {
+	return toolchain.Options{
+		Dir: os.Getenv("STOKER_TOOLS_DIR"), Source: toolchain.Source(os.Getenv("STOKER_TOOLS_SOURCE")),
+		Mirror: os.Getenv("STOKER_TOOLS_MIRROR"), Emulated: true, Progress: os.Stderr,
+	}
+}
+
+// Serve starts a sandbox in this process. edit may change its configuration.
+func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
+	t.Helper()
+	config := server.Config{
+		Environment: model.Environment{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL},
+		Sandbox:     true, Listen: "127.0.0.1:0", DataDir: t.TempDir(), Workers: 2, AdminToken: Token,
+		Tools: ToolOptions(), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+	}
+	for _, change := range edit {
+		change(&config)
+	}
+	running, err := server.Start(t.Context(), config)
+	Check(t, err)
+	// The test's context is done by then, so active runs get no grace.
+	t.Cleanup(func() { Check(t, running.Stop(t.Context())) })
+	return NewClient(t, running.URL)
+}
+
+// Process is a process of an engine: a supervisor, a CLI or a provider.
+type Process struct {
+	PID  int
+	Name string
+	Env  []string
+}
+
+// EngineProcesses lists the processes of the engines that work somewhere under dir.
+func EngineProcesses(t testing.TB, dir string) (found []Process) {
+	t.Helper()
+	all, err := process.Processes()
+	Check(t, err)
+	for _, p := range all {
+		// Both fail for a process that has ended, or is another user's.
+		env, _ := p.Environ()
+		args, _ := p.CmdlineSlice()
+		if len(args) > 0 && strings.Contains(strings.Join(env, "\n"), "PULUMI_HOME="+dir+"/") {
+			found = append(found, Process{int(p.Pid), filepath.Base(args[0]), env})
+		}
+	}
+	return found
+}
+
+// Entries lists the names in a folder.
+func Entries(t testing.TB, dir string) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	Check(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}

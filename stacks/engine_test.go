@@ -1,0 +1,175 @@
+package stacks_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"go.uber.org/goleak"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/runner"
+	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/toolchain"
+	"github.com/stoker/stoker/internal/toolchain/offline"
+	"github.com/stoker/stoker/programs"
+	"github.com/stoker/stoker/programs/spec"
+	"github.com/stoker/stoker/stacks"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+func TestMain(m *testing.M) {
+	offline.ServeIfPlugin()
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
+}
+
+// bench is an engine with one empty stack, and an emulator.
+type bench struct {
+	stacks.Engine
+	t     *testing.T
+	stack stacks.Stack
+	cloud *testbed.Cloud
+	// events are those of the last operation.
+	events []event.Event
+}
+
+func newBench(t *testing.T) *bench {
+	t.Helper()
+	tools, err := toolchain.Ensure(t.Context(), testbed.ToolOptions())
+	testbed.Check(t, err)
+	b := &bench{t: t, cloud: testbed.NewCloud(t), stack: stacks.Stack{Name: "stack"}, Engine: stacks.Engine{
+		CLI: tools.CLI, Plugins: []stacks.Plugin{{Name: "gcp", Version: toolchain.ProviderVersion, Path: tools.Provider}},
+		StateURL: "file://" + t.TempDir(), Passphrase: "the-passphrase", WorkDir: t.TempDir(),
+	}}
+	b.stack.Env, err = runner.EngineEnv(model.Environment{EmulatorURL: b.cloud.URL}, tools)
+	testbed.Check(t, err)
+	testbed.Check(t, b.Create(t.Context(), b.stack))
+	return b
+}
+
+func (b *bench) try(request stacks.Request) (stacks.Result, error) {
+	b.t.Helper()
+	b.events = nil
+	request.Stack, request.Emit = b.stack, func(e event.Event) { b.events = append(b.events, e) }
+	result, err := b.Run(b.t.Context(), request)
+	if files, processes := testbed.Entries(b.t, b.WorkDir), testbed.EngineProcesses(b.t, b.WorkDir); files != nil || processes != nil {
+		b.t.Errorf("the %s left %v and %v", request.Operation, files, processes)
+	}
+	return result, err
+}
+
+func (b *bench) run(request stacks.Request) stacks.Result {
+	b.t.Helper()
+	result, err := b.try(request)
+	testbed.Check(b.t, err)
+	return result
+}
+
+func (b *bench) wantFailure(request stacks.Request, reason stacks.Reason) *stacks.Error {
+	b.t.Helper()
+	_, err := b.try(request)
+	failure, ok := errors.AsType[*stacks.Error](err)
+	if !ok || failure.Reason != reason {
+		b.t.Fatalf("got %#v, want the reason %s", errors.Unwrap(err), reason)
+	}
+	return failure
+}
+
+func pool(t *testing.T, env string) pulumi.RunFunc {
+	t.Helper()
+	text := "{kind: workerPool, name: pool, region: us-central1, containers: [{image: i, env: {" + env + "}}]}"
+	parsed, report := spec.Parse(spec.Source{Text: []byte(text)}, spec.DefaultCatalog())
+	if report.Errors != nil {
+		t.Fatal(report.Errors)
+	}
+	program, _ := programs.WorkerPool(programs.Deployment{Spec: parsed, Project: testbed.Project, StackID: "stack"})
+	return program
+}
+
+func TestEachOperationStartsTheCLIOnce(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	starts, counter := filepath.Join(t.TempDir(), "starts"), filepath.Join(t.TempDir(), "pulumi")
+	testbed.Check(t, os.WriteFile(counter, fmt.Appendf(nil, "#!/bin/sh\necho \"$3\" >>'%s'\nexec '%s' \"$@\"\n", starts, b.CLI), 0o700))
+	b.CLI = counter
+
+	for _, operation := range []stacks.Operation{stacks.Preview, stacks.Up, stacks.Refresh, stacks.Destroy} {
+		b.run(stacks.Request{Operation: operation, Program: pool(t, "")})
+	}
+	got, err := os.ReadFile(starts)
+	if err != nil || string(got) != "preview\nup\nrefresh\ndestroy\n" {
+		t.Errorf("the CLI was started for %q (%v)", got, err)
+	}
+}
+
+func TestAStepShowsOldAndNewValuesButNoSecret(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.run(stacks.Request{Operation: stacks.Up, Program: pool(t, "GONE: a, KEPT: b, TOKEN: hunter2")})
+
+	result := b.run(stacks.Request{Operation: stacks.Up, Secrets: []string{"hunter2", "hunter2-rotated"}, Program: func(ctx *pulumi.Context) error {
+		ctx.Export("marked", pulumi.ToSecret("swordfish"))
+		return errors.Join(ctx.Log.Warn("using hunter2 and the-passphrase", nil), pool(t, "ADDED: c, KEPT: b, TOKEN: hunter2-rotated")(ctx))
+	}})
+
+	var got []event.PropertyChange
+	for _, e := range b.events {
+		if e.Type == event.TypeStepFinished && e.Step.Op == event.OpUpdate {
+			got = e.Step.Changes
+		}
+	}
+	if diff := cmp.Diff([]event.PropertyChange{
+		{Path: "template.containers[0].envs[ADDED].value", New: new("c")},
+		{Path: "template.containers[0].envs[GONE].value", Old: new("a")},
+		{Path: "template.containers[0].envs[TOKEN].value", Old: new("[secret]"), New: new("[secret]")},
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+	everything, err := json.Marshal([]any{b.events, result})
+	testbed.Check(t, err)
+	for _, secret := range []string{"hunter2", "rotated", "swordfish", "the-passphrase"} {
+		if strings.Contains(string(everything), secret) {
+			t.Errorf("%s shows in %s", secret, everything)
+		}
+	}
+	if !strings.Contains(string(everything), "using [secret] and [secret]") || result.Outputs["marked"] != "[secret]" {
+		t.Errorf("the masked values are missing from %s", everything)
+	}
+}
+
+func TestAnUpKeepsToItsPlan(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	plan := b.run(stacks.Request{Operation: stacks.Preview, Program: pool(t, "A: previewed")}).Plan
+	b.wantFailure(stacks.Request{Operation: stacks.Up, Program: pool(t, "A: other"), Plan: plan}, stacks.ReasonPlanViolated)
+	if b.cloud.Pool("pool") != nil {
+		t.Error("a pool that was never previewed exists")
+	}
+}
+
+func TestFailuresHaveAReasonAndOneMessage(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	up := stacks.Request{Operation: stacks.Up, Program: pool(t, "")}
+	b.run(up)
+
+	failure := b.wantFailure(stacks.Request{Operation: stacks.Up, Program: func(*pulumi.Context) error {
+		return errors.New("the program gave up")
+	}}, stacks.ReasonEngine)
+	if !strings.Contains(failure.Message, "the program gave up") || b.cloud.Pool("pool") == nil {
+		t.Errorf("the message is %q, and the pool %v", failure.Message, b.cloud.Pool("pool"))
+	}
+
+	b.Passphrase = "another"
+	b.wantFailure(up, stacks.ReasonWrongKey)
+	b.StateURL = "file://" + t.TempDir()
+	b.wantFailure(stacks.Request{Operation: stacks.Preview, Program: up.Program}, stacks.ReasonStateMissing)
+	b.CLI = filepath.Join(t.TempDir(), "absent")
+	b.wantFailure(up, stacks.ReasonEngine)
+}

@@ -1,0 +1,144 @@
+package web_test
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/toolchain/offline"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder for a picture of each page")
+
+func TestMain(m *testing.M) {
+	offline.ServeIfPlugin()
+	m.Run()
+}
+
+// browser is a person at Chromium. Any script error or blocked resource fails the test.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+	url string
+}
+
+func openBrowser(t *testing.T, url string) *browser {
+	t.Helper()
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.StartTimeout(testbed.Patience),
+	}
+	if os.Geteuid() == 0 { // Chromium refuses to start as root otherwise.
+		options = append(options, chromedp.NoSandbox)
+	}
+	ctx, stop := chromedp.NewContext(context.WithoutCancel(t.Context()), chromedp.WithAllocatorOptions(options...),
+		chromedp.WithListener(func(event any) {
+			switch event := event.(type) {
+			case *runtime.EventExceptionThrown:
+				t.Errorf("a script failed: %v", event.ExceptionDetails)
+			case *log.EventEntryAdded:
+				if event.Entry.Source == "security" || strings.Contains(event.Entry.Text, "ERR_NAME_NOT_RESOLVED") {
+					t.Errorf("the page needs what it may not have: %s %s", event.Entry.Text, event.Entry.URL)
+				}
+			}
+		}))
+	t.Cleanup(stop)
+	testbed.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 720)))
+	return &browser{t, ctx, url}
+}
+
+func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testbed.Patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.t.Fatalf("%s: %v\nthe page says:\n%s", what, err, b.text("body"))
+	}
+}
+
+func (b *browser) visit(path string) {
+	b.t.Helper()
+	b.do("visiting "+path, chromedp.Navigate(b.url+path))
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.do("clicking "+selector, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// follow clicks the link or button with a text, and waits for the page that it leads to.
+func (b *browser) follow(text string) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testbed.Patience)
+	defer cancel()
+	target := chromedp.JSPath(fmt.Sprintf(
+		`[...document.querySelectorAll("a, button:not(.unseen)")].find(e => e.textContent.trim() === %s)`, quoted(text)))
+	if _, err := chromedp.RunResponse(ctx, chromedp.Click(target)); err != nil {
+		b.t.Fatalf("following %q: %v\nthe page says:\n%s", text, err, b.text("body"))
+	}
+}
+
+// fill types over what an input holds.
+func (b *browser) fill(name, text string) {
+	b.t.Helper()
+	selector := fmt.Sprintf(`[name=%s]`, quoted(name))
+	b.do("typing in "+name, chromedp.WaitVisible(chromedp.CSS(selector)),
+		chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector(%s).select()`, quoted(selector))),
+		chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+// text is what a person sees in an element, with its spacing made even. It is empty during a page load.
+func (b *browser) text(selector string) string {
+	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](
+		fmt.Sprintf(`(e => e.value ?? e.innerText)(document.querySelector(%s))`, quoted(selector))))
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// see waits until an element shows each of the texts.
+func (b *browser) see(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		seen := false
+		defer func() {
+			if !seen {
+				b.t.Logf("the page says:\n%s", b.text("body"))
+			}
+		}()
+		testbed.Eventually(b.t, fmt.Sprintf("%s shows %q", selector, text), func() bool {
+			seen = strings.Contains(b.text(selector), text)
+			return seen
+		})
+	}
+}
+
+func (b *browser) enter() {
+	b.t.Helper()
+	b.visit("/")
+	b.follow("Enter the sandbox")
+}
+
+func (b *browser) picture(name string) {
+	b.t.Helper()
+	if *screenshots == "" {
+		return
+	}
+	const lossless = 100
+	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(lossless))
+	testbed.Check(b.t, err)
+	testbed.Check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
+}
+
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text) // Strings always encode.
+	return string(encoded)
+}

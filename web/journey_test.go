@@ -1,0 +1,208 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/stoker/stoker/internal/testbed"
+)
+
+func (b *browser) destroy(name string) {
+	b.t.Helper()
+	b.follow("Destroy")
+	b.fill("name", name)
+	b.follow("Destroy")
+	b.see("#run", "Succeeded", "Deleted")
+	b.follow("Go to the stack")
+	b.see("h1", "Destroyed")
+}
+
+func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	b := openBrowser(t, testbed.Serve(t, cloud).URL)
+	b.visit("/")
+	b.picture("sign-in")
+	b.follow("Enter the sandbox")
+	b.see("body", "No workloads yet", "it starts no containers")
+	b.picture("fleet-empty")
+
+	b.follow("New workload")
+	b.see("#price", "$0.91 an hour")
+	b.fill("name", "transcriber")
+	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/whisper:1.4")
+	b.fill("scaling.instances", "2")
+	b.see("#price", "$1.81 an hour")
+	b.picture("form")
+	b.follow("Save and preview")
+	b.see("#run", "Succeeded", "Will be created", "1 create", "$0 → $1.81")
+	b.picture("preview-create")
+	if cloud.Pool("transcriber") != nil {
+		t.Fatal("the preview created the pool")
+	}
+
+	create := cloud.Hold()
+	b.follow("Deploy")
+	b.see("#run", "Running", "Worker pool Creating")
+	b.picture("deploying")
+	create.Release()
+	b.see("#run", "Succeeded", "Worker pool Created")
+	b.click("#raw summary")
+	b.see("#log", "gcp:cloudrunv2:WorkerPool workload created")
+	b.picture("deployed")
+	followed := b.text("#log")
+	b.do("reloading", chromedp.Reload())
+	b.click("#raw summary")
+	if stored := b.text("#log"); stored != followed {
+		t.Errorf("the log that was followed live is\n%s\nand the stored one is\n%s", followed, stored)
+	}
+
+	b.follow("Go to the stack")
+	b.follow("Edit")
+	b.fill("scaling.instances", "3")
+	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/whisper:1.5")
+	b.follow("Save and preview")
+	b.see("#run", "Succeeded", "Will be updated in place", "$1.81 → $2.72", "scaling.instances 2 3")
+	b.picture("preview")
+	b.follow("Deploy")
+	b.see("#run", "Succeeded", "Worker pool Updated")
+	if count := cloud.Pool("transcriber").GetScaling().GetManualInstanceCount(); count != 3 {
+		t.Errorf("the pool has %d instances, want 3", count)
+	}
+	b.follow("Go to the stack")
+	b.see("#history", "Deploy version 2", "Preview version 1")
+	b.picture("stack")
+	b.follow("Fleet")
+	b.see("#fleet", "GPUs 3", "$2.72")
+
+	b.follow("sandbox/transcriber")
+	b.follow("Destroy")
+	b.fill("name", "transcribe")
+	b.follow("Destroy")
+	b.see("main", "That is not the stack's name")
+	b.picture("destroy")
+	b.follow("Keep it")
+	if cloud.Pool("transcriber") == nil {
+		t.Fatal("a wrong name destroyed the pool")
+	}
+	b.destroy("transcriber")
+	if cloud.Pool("transcriber") != nil {
+		t.Error("the destroy left the pool")
+	}
+}
+
+func TestAServiceFromTheFormToItsEnd(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	b := openBrowser(t, testbed.Serve(t, cloud).URL)
+	b.enter()
+	b.follow("New workload")
+	b.click("#kind-service")
+	b.fill("name", "chat")
+	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/vllm:0.11")
+	b.fill("scaling.max", "2")
+	b.see("#price", "$0–$2.09 an hour")
+
+	b.click("details.fold summary")
+	b.fill("containers[0].env.name", "GREETING")
+	b.fill("containers[0].env.value", "<img src=x onerror=fail()>")
+	b.fill("containers[0].memory", "8Gi")
+	b.see("form.spec", "nvidia-l4 needs at least 16Gi")
+	b.follow("Save and preview")
+	b.see("form.spec", "nvidia-l4 needs at least 16Gi")
+	b.see(`[name="containers[0].env.value"]`, "<img src=x onerror=fail()>")
+	b.picture("form-fault")
+	b.fill("containers[0].memory", "16Gi")
+	b.follow("Save and preview")
+	b.see("#run", "Succeeded", "2 create", "<img src=x onerror=fail()>")
+
+	cloud.Control(`{"failNextOperation": true}`)
+	b.follow("Deploy")
+	b.see("#error", "Google says Revision 'chat-00001")
+	b.picture("failed")
+	b.follow("Preview again")
+	b.see("#run", "Succeeded")
+	b.follow("Deploy")
+	b.see("#run", "Succeeded")
+	b.see("#url", cloud.Service("chat").GetUri())
+	b.picture("service-deployed")
+	b.follow("Go to the stack")
+	b.see("#url", cloud.Service("chat").GetUri())
+
+	b.destroy("chat")
+	if cloud.Service("chat") != nil {
+		t.Error("the destroy left the service")
+	}
+}
+
+func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud)
+	longName := "embeddings-for-the-multilingual-search-index-v2"
+	api.Save("chat", testbed.ServiceSpec)
+	api.Save("transcriber", testbed.PoolSpec)
+	api.Save(longName, testbed.PoolSpec)
+	api.Do("transcriber", "up", testbed.Changes{Create: 1})
+	api.Save("transcriber", strings.Replace(testbed.PoolSpec, "worker:1", "worker:2", 1))
+	cloud.Control(`{"failNextOperation": true}`)
+	failed := api.Await(api.Start(longName, "up"), "failed")
+
+	b := openBrowser(t, api.URL)
+	b.enter()
+	b.see("#fleet", "Live workloads 2 of 3", "Need attention 1", "draft")
+	b.picture("fleet")
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
+	})
+	testbed.Check(t, err)
+	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
+	for name, path := range map[string]string{
+		"fleet": "/", "form": "/stacks/sandbox/chat/edit", "stack": "/stacks/sandbox/" + longName,
+		"draft": "/stacks/sandbox/transcriber", "run": "/runs/" + failed.ID, "missing": "/nowhere",
+	} {
+		b.visit(path)
+		b.picture("phone-" + name)
+		width, err := chromedp.Run(b.ctx, chromedp.Evaluate[int]("document.documentElement.scrollWidth"))
+		testbed.Check(t, err)
+		if width > 375 {
+			t.Errorf("%s is %d pixels wide", path, width)
+		}
+	}
+}
+
+func TestARunCanBeCancelledFromItsPage(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud)
+	api.Save("pool", testbed.PoolSpec)
+	create := cloud.Hold()
+	up, waiting := api.Start("pool", "up"), api.Start("pool", "preview")
+	create.Wait()
+
+	b := openBrowser(t, api.URL)
+	b.visit("/runs/" + waiting)
+	b.follow("Enter the sandbox")
+	b.see("#run", "Queued", "Waiting for 1 earlier run")
+	b.picture("queued")
+	b.visit("/runs/" + up)
+	b.follow("Cancel")
+	b.see("#run", "The step in progress will finish first")
+	b.follow("Stop now")
+	b.see("#run", "Cancelled", "Did not finish")
+	b.picture("cancelled")
+}
+
+func TestTheAPIsPageNeedsNoOtherHost(t *testing.T) {
+	t.Parallel()
+	api := testbed.Serve(t, testbed.NewCloud(t))
+	api.Send(http.MethodGet, "/api/docs", "").Want(http.StatusOK)
+	b := openBrowser(t, api.URL)
+	b.visit("/api/docs")
+	b.see("body", "Check and price a spec", "Follow a run's events")
+	b.picture("api")
+}
