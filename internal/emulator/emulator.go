@@ -108,7 +108,7 @@ func (e *Emulator) method(handle func(call) (proto.Message, error)) http.Handler
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(reply) // A caller that has gone needs no answer.
+		_, _ = w.Write(reply) //nolint:gosec // It is JSON. A caller that has gone needs no answer.
 	}
 }
 

@@ -99,7 +99,7 @@ func admitContainers(name string, t template, redundancyGiven bool) (gpu bool, e
 }
 
 func admitResources(container *runpb.Container, accelerator, field string) error {
-	container.Resources = cmp.Or(container.GetResources(), &runpb.ResourceRequirements{CpuIdle: len(container.GetPorts()) > 0})
+	container.Resources = cmp.Or(container.GetResources(), &runpb.ResourceRequirements{})
 	resources := container.GetResources()
 	if resources.Limits == nil {
 		resources.Limits = map[string]string{}

@@ -40,6 +40,9 @@ func admitService(service *runpb.Service, gpuQuota int) error {
 	if t == nil {
 		return invalid("service.template", "A template is required.")
 	}
+	for _, container := range t.GetContainers() { // Giving any resources turns this default off.
+		container.Resources = cmp.Or(container.GetResources(), &runpb.ResourceRequirements{CpuIdle: true})
+	}
 	gpu, err := admitContainers(service.GetName(), t, t.GpuZonalRedundancyDisabled != nil)
 	if err != nil {
 		return err
