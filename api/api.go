@@ -59,6 +59,7 @@ func config() huma.Config {
 	c := huma.DefaultConfig("Stoker", "1")
 	c.Info.Description = "GPU workloads on Google Cloud Run. Errors are RFC 9457 problem documents."
 	c.OpenAPIPath, c.DocsPath, c.SchemasPath, c.CreateHooks = "/api/openapi", "", "", nil
+	c.Transformers = []huma.Transformer{explainSize}
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	c.Security = []map[string][]string{{"token": {}}}
 

@@ -22,6 +22,14 @@ func problemOf(err error) huma.StatusError {
 	return huma.NewError(refusal.Code.HTTPStatus(), refusal.Message, details...)
 }
 
+// explainSize gives the library's refusal of a large body the form of every other.
+func explainSize(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok && problem.Status == http.StatusRequestEntityTooLarge {
+		return problemOf(model.Errorf(model.TooLarge, "The body is larger than 1 MiB.").At("")), nil
+	}
+	return body, nil
+}
+
 func writeProblem(w http.ResponseWriter, problem huma.StatusError) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(problem.GetStatus())

@@ -17,7 +17,7 @@ const longestWait = 10 * time.Minute
 
 type runRequest struct {
 	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy"`
-	Preview   string          `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
+	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
 }
 
 type startRunInput struct {
@@ -55,9 +55,14 @@ func (r *routes) addRunRoutes() {
 		OperationID: "startRun", Method: http.MethodPost, Path: stackRoute + "/runs", Tags: tags, DefaultStatus: http.StatusAccepted,
 		Summary: "Preview, deploy, refresh or destroy", Description: "A stack's runs go one at a time, in order.",
 	}, func(ctx context.Context, actor model.Actor, in *startRunInput) (*startRunOutput, error) {
-		started, err := r.fleet.RequestRun(ctx, actor, fleet.RunRequest{
-			Env: in.Env, Name: in.Name, Operation: in.Body.Operation, PreviewID: in.Body.Preview, IdempotencyKey: in.IdempotencyKey,
-		})
+		request := fleet.RunRequest{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey}
+		if in.Body.Preview != nil {
+			// An unset shell variable must not turn a checked deployment into an unchecked one.
+			if request.PreviewID = *in.Body.Preview; request.PreviewID == "" && request.Operation == model.OpUp {
+				return nil, model.Errorf(model.Invalid, "preview is empty; give a preview's id, or leave the field out.").At("preview")
+			}
+		}
+		started, err := r.fleet.RequestRun(ctx, actor, request)
 		return &startRunOutput{prefix + "/runs/" + started.ID, runOf(started)}, err
 	})
 
