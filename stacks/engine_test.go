@@ -71,14 +71,14 @@ func (b *bench) run(request stacks.Request) stacks.Result {
 	return result
 }
 
-func (b *bench) wantFailure(request stacks.Request, reason stacks.Reason) *stacks.Error {
+func (b *bench) wantFailure(request stacks.Request, reason stacks.Reason) (message string) {
 	b.t.Helper()
 	_, err := b.try(request)
 	failure, ok := errors.AsType[*stacks.Error](err)
 	if !ok || failure.Reason != reason {
-		b.t.Fatalf("got %#v, want the reason %s", errors.Unwrap(err), reason)
+		b.t.Fatalf("got %v, want the reason %s", err, reason)
 	}
-	return failure
+	return failure.Message
 }
 
 func pool(t *testing.T, env string) pulumi.RunFunc {
@@ -159,11 +159,11 @@ func TestFailuresHaveAReasonAndOneMessage(t *testing.T) {
 	up := stacks.Request{Operation: stacks.Up, Program: pool(t, "")}
 	b.run(up)
 
-	failure := b.wantFailure(stacks.Request{Operation: stacks.Up, Program: func(*pulumi.Context) error {
+	message := b.wantFailure(stacks.Request{Operation: stacks.Up, Program: func(*pulumi.Context) error {
 		return errors.New("the program gave up")
 	}}, stacks.ReasonEngine)
-	if !strings.Contains(failure.Message, "the program gave up") || b.cloud.Pool("pool") == nil {
-		t.Errorf("the message is %q, and the pool %v", failure.Message, b.cloud.Pool("pool"))
+	if !strings.Contains(message, "the program gave up") || b.cloud.Pool("pool") == nil {
+		t.Errorf("the message is %q, and the pool %v", message, b.cloud.Pool("pool"))
 	}
 
 	b.Passphrase = "another"

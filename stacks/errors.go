@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stoker/stoker/internal/supervisor"
@@ -59,7 +60,7 @@ func (w *workspace) explain(err error) *Error {
 	}
 	// The Automation API appends all of the CLI's output to its error.
 	firstLine, _, _ := strings.Cut(err.Error(), "\n")
-	said := append(w.reporter.errors, w.command.stderr, firstLine)
+	said := slices.Concat(w.reporter.errors, []string{w.command.stderr, firstLine})
 	for _, cause := range causes {
 		for _, text := range said {
 			if match := cause.pattern.FindStringSubmatch(text); match != nil {

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -205,4 +206,43 @@ func TestTheAPIsPageNeedsNoOtherHost(t *testing.T) {
 	b.visit("/api/docs")
 	b.see("body", "Check and price a spec", "Follow a run's events")
 	b.picture("api")
+}
+
+func TestTheFormSavesAnUntouchedSpecUnchanged(t *testing.T) {
+	t.Parallel()
+	api := testbed.Serve(t, testbed.NewCloud(t))
+	api.Save("chat", `
+kind: service
+resourceName: chat-blue
+region: europe-west4
+labels: {empty: "", owner: speech}
+gpu: {type: nvidia-l4, container: model, zonalRedundancy: true}
+scaling: {min: 1, max: 3}
+serviceAccount: chat@acme.iam.gserviceaccount.com
+containers:
+  - {name: proxy, image: envoy, port: 9901, cpu: 500m, memory: 1Gi}
+  - name: model
+    image: model
+    workingDir: /app
+    command: [sh, -c, "echo \"$HOME\" 'a b'\nexit"]
+    args: ["", " ", "#x", "~", 'back\slash', "\tü"]
+    env: {EMPTY: "", LINES: "\none\n\n", WINDOWS: "one\r\ntwo", PAGE: "</textarea><script>fail()</script>&amp;", SPACED: " a "}
+service: {ingress: internal, public: true, invokers: ["domain:acme.com", "group:ml@acme.com"], concurrency: 4, timeout: 5m}
+`)
+	b := openBrowser(t, api.URL)
+	b.enter()
+	b.visit("/stacks/sandbox/chat/edit")
+	b.follow("Add a container")
+	b.picture("form-sidecars")
+	b.do("removing it", chromedp.Click(chromedp.CSS(`[name=removeContainer][value="2"]`)), chromedp.WaitNotPresent(chromedp.CSS(`[name="containers[2].image"]`)))
+	b.follow("Save only")
+
+	var specs [2]string
+	for i, version := range []string{"1", "2"} {
+		reply := api.API(http.MethodGet, "/stacks/sandbox/chat/versions/"+version, "").Want(http.StatusOK)
+		specs[i] = string(testbed.Decode[struct{ Spec json.RawMessage }](reply).Spec)
+	}
+	if specs[0] != specs[1] {
+		t.Errorf("the form turned\n%s\ninto\n%s", specs[0], specs[1])
+	}
 }

@@ -123,6 +123,6 @@ func render(w http.ResponseWriter, r *http.Request, status int, component templ.
 }
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
-	http.Redirect(w, r, path, http.StatusSeeOther)
+	http.Redirect(w, r, path, http.StatusSeeOther) //nolint:gosec // Stoker builds every path but one, which nextPath checks.
 	return nil
 }

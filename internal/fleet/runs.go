@@ -139,9 +139,11 @@ func (f *Fleet) Cancel(ctx context.Context, actor model.Actor, id string, force 
 			return err
 		}
 		note := actor.Name + " cancelled the run."
-		if run.Cancellation == model.CancelAfterStep {
+		switch run.Cancellation {
+		case model.NotCancelled: // It was still queued.
+		case model.CancelAfterStep:
 			note += " The step in progress will finish first."
-		} else if run.Cancellation == model.CancelNow {
+		case model.CancelNow:
 			note = actor.Name + " stopped the run at once."
 		}
 		if err := c.log(ctx, id, model.Event{Time: c.now, Event: model.Note(event.SeverityInfo, note)}); err != nil {

@@ -150,7 +150,7 @@ func (a *attempt) verify(t *target) error {
 	live, err := t.look(a.hard)
 	if err != nil {
 		a.note(event.SeverityWarning, err.Error()+" It will check the result later.")
-		return nil
+		return nil //nolint:nilerr // The run did succeed. With nothing seen, the stack gets a repair.
 	}
 	if a.Run.Operation == model.OpDestroy && t.owns(live) {
 		return &model.RunError{Code: model.ErrorLeftBehind, Message: "The engine finished, but the resource is still there. Destroy it again."}

@@ -96,7 +96,7 @@ func textOf(value reflect.Value) *string {
 	if !value.IsValid() {
 		return nil
 	}
-	if words, isList := value.Interface().([]string); isList {
+	if words, isList := reflect.TypeAssert[[]string](value); isList {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)

@@ -1,0 +1,266 @@
+package fleet_test
+
+import (
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var admin = model.Actor{Name: "admin", Admin: true}
+
+// bench is a fleet with no workers: the test plays their part.
+type bench struct {
+	*fleet.Fleet
+	t *testing.T
+}
+
+func newBench(t *testing.T) bench {
+	t.Helper()
+	b := bench{t: t}
+	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "stoker.db"))
+	b.check(err)
+	t.Cleanup(func() { b.check(db.Close()) })
+	b.Fleet, err = fleet.Open(t.Context(), db, spec.DefaultCatalog(), []model.Environment{{Name: "dev", Project: "acme"}})
+	b.check(err)
+	return b
+}
+
+func (b bench) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b bench) refused(err error, code model.Code) {
+	b.t.Helper()
+	if !model.Is(err, code) {
+		b.t.Errorf("got %v, want a refusal as %s", err, code)
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func (b bench) save(actor model.Actor, name, team, fields string) error {
+	text := "{<<: {kind: workerPool, region: us-central1, gpu: {type: l4}, containers: [{image: i}]}, " + fields + "}"
+	_, _, err := b.Save(b.t.Context(), actor, fleet.Draft{Env: "dev", Team: team, Source: spec.Source{Text: []byte(text), Name: name}})
+	return err
+}
+
+func (b bench) stack() fleet.Stack {
+	b.t.Helper()
+	stack, err := b.Stack(b.t.Context(), admin, "dev", "pool")
+	b.check(err)
+	return stack
+}
+
+func (b bench) request(operation model.Operation) string {
+	b.t.Helper()
+	run, err := b.RequestRun(b.t.Context(), admin, fleet.RunRequest{Env: "dev", Name: "pool", Operation: operation})
+	b.check(err)
+	return run.ID
+}
+
+// begin takes a new run to where its engine would write.
+func (b bench) begin(operation model.Operation) string {
+	b.t.Helper()
+	id := b.request(operation)
+	b.check(errorOf(b.StartRun(b.t.Context(), model.System, id)))
+	b.check(b.BeginChange(b.t.Context(), model.System, id))
+	return id
+}
+
+func (b bench) succeed(id, liveUID string) {
+	b.t.Helper()
+	b.check(b.FinishRun(b.t.Context(), model.System, id, fleet.Outcome{Status: model.RunSucceeded, Seen: &model.Sighting{UID: liveUID}}))
+}
+
+func TestAnotherTeamsStackIsAsIfAbsent(t *testing.T) {
+	t.Parallel()
+	b, ctx := newBench(t), t.Context()
+	member := model.Actor{Name: "member", Teams: []string{"speech"}}
+	b.check(b.save(member, "pool", "speech", ""))
+	id := b.request(model.OpPreview)
+	b.check(errorOf(b.Run(ctx, member, id)))
+
+	for _, outsider := range []model.Actor{{}, {Name: "outsider", Teams: []string{"vision"}}} {
+		_, _, eventsErr := b.Events(ctx, outsider, id)
+		for _, err := range []error{
+			errorOf(b.Stack(ctx, outsider, "dev", "pool")),
+			errorOf(b.Version(ctx, outsider, "dev", "pool", 1)),
+			errorOf(b.Runs(ctx, outsider, "dev", "pool", "", 10)),
+			errorOf(b.RequestRun(ctx, outsider, fleet.RunRequest{Env: "dev", Name: "pool", Operation: model.OpDestroy})),
+			errorOf(b.Cancel(ctx, outsider, id, true)),
+			errorOf(b.Await(ctx, outsider, id, nil, func(model.Run) bool { return true })),
+			b.Follow(ctx, outsider, id, 0, func(model.Run, []model.Event) error { return model.Errorf(model.Internal, "delivered") }),
+			b.Forget(ctx, outsider, "dev", "pool"),
+			eventsErr,
+		} {
+			b.refused(err, model.NotFound)
+		}
+		if b.save(outsider, "pool", "", "") == nil || b.save(outsider, "new", "speech", "") == nil {
+			t.Errorf("%q saved for another team", outsider.Name)
+		}
+		page, err := b.Stacks(ctx, outsider, fleet.StackQuery{Limit: 10})
+		b.check(err)
+		totals, err := b.Totals(ctx, outsider)
+		if len(page.Items) > 0 || totals.Stacks > 0 || err != nil {
+			t.Errorf("%q sees %v and %v (%v)", outsider.Name, page, totals, err)
+		}
+	}
+	b.refused(errorOf(b.StartRun(ctx, admin, id)), model.Forbidden)
+}
+
+func TestNoTwoStacksNameOneResource(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.check(b.save(admin, "pool", "", ""))
+	b.refused(b.save(admin, "twin", "", "resourceName: pool"), model.Conflict)
+	b.refused(b.save(admin, "twin", "", "resourceName: pool, kind: service"), model.Conflict)
+	b.check(b.save(admin, "twin", "", "resourceName: pool, region: us-east4"))
+	b.refused(b.save(admin, "twin", "", "resourceName: pool"), model.Conflict)
+}
+
+func TestAStackCannotLoseSightOfItsResource(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.check(b.save(admin, "pool", "", ""))
+	wantHeld := func() {
+		t.Helper()
+		for _, move := range []string{"region: us-east4", "kind: service", "resourceName: other"} {
+			b.refused(b.save(admin, "pool", "", move), model.Conflict)
+		}
+		b.refused(b.Forget(t.Context(), admin, "dev", "pool"), model.Conflict)
+	}
+	queued := b.request(model.OpUp)
+	wantHeld()
+	b.check(errorOf(b.Cancel(t.Context(), admin, queued, false)))
+	b.succeed(b.begin(model.OpUp), "uid")
+	wantHeld()
+
+	destroy := b.begin(model.OpDestroy)
+	if intent := b.stack().Intent; intent != model.IntentAbsent {
+		t.Errorf("during a destroy the intent is %s", intent)
+	}
+	b.succeed(destroy, "")
+	b.check(b.save(admin, "pool", "", "region: us-east4"))
+	b.check(b.Forget(t.Context(), admin, "dev", "pool"))
+	b.refused(errorOf(b.Run(t.Context(), admin, destroy)), model.NotFound)
+}
+
+func TestAnUnfinishedUpCountsAtItsDearest(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.check(b.save(admin, "pool", "", "scaling: {instances: 3}"))
+	b.succeed(b.begin(model.OpUp), "uid")
+	b.check(b.save(admin, "pool", "", "scaling: {instances: 1}"))
+	cutOff := b.begin(model.OpUp)
+	b.check(b.Resume(t.Context(), model.System))
+
+	run, err := b.Run(t.Context(), admin, cutOff)
+	b.check(err)
+	if s := b.stack(); run.Status != model.RunInterrupted || s.Status != model.StackIncomplete || s.AppliedVersion != 1 || s.Footprint.GPUsMax != 3 || !s.NeedsRepair {
+		t.Errorf("the run is %s, and the stack %+v", run.Status, s.Stack)
+	}
+	b.succeed(b.begin(model.OpUp), "uid")
+	if s := b.stack(); s.AppliedVersion != 2 || s.Footprint.GPUsMax != 1 {
+		t.Errorf("the stack is %+v", s.Stack)
+	}
+}
+
+func TestRunsGoOneAtATimeWithTheVersionTheyWereGiven(t *testing.T) {
+	t.Parallel()
+	b, ctx := newBench(t), t.Context()
+	b.check(b.save(admin, "pool", "", "scaling: {instances: 1}"))
+	first, second := b.request(model.OpPreview), b.request(model.OpUp)
+	b.check(b.save(admin, "pool", "", "scaling: {instances: 9}"))
+
+	b.refused(errorOf(b.StartRun(ctx, model.System, second)), model.Conflict)
+	b.check(errorOf(b.StartRun(ctx, model.System, first)))
+	for _, id := range []string{first, second} {
+		b.refused(errorOf(b.StartRun(ctx, model.System, id)), model.Conflict)
+	}
+	b.succeed(first, "")
+	b.refused(errorOf(b.Cancel(ctx, admin, first, false)), model.Conflict)
+	assignment, err := b.StartRun(ctx, model.System, second)
+	b.check(err)
+	if count := *assignment.Spec.Scaling.Instances; count != 1 {
+		t.Errorf("the run got a later draft, with %d instances", count)
+	}
+
+	for range 49 {
+		b.request(model.OpPreview)
+	}
+	b.refused(errorOf(b.RequestRun(ctx, admin, fleet.RunRequest{Env: "dev", Name: "pool", Operation: model.OpPreview})), model.Busy)
+}
+
+func TestRepeatsOfARequestMakeOneRun(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.check(b.save(admin, "pool", "", ""))
+	request := fleet.RunRequest{Env: "dev", Name: "pool", Operation: model.OpUp, IdempotencyKey: "key"}
+	var repeats sync.WaitGroup
+	for range 8 {
+		repeats.Go(func() {
+			if _, err := b.RequestRun(t.Context(), admin, request); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	repeats.Wait()
+	request.Operation = model.OpDestroy
+	b.refused(errorOf(b.RequestRun(t.Context(), admin, request)), model.Invalid)
+	if runs, err := b.Runs(t.Context(), admin, "dev", "pool", "", 10); len(runs.Items) != 1 {
+		t.Errorf("got %v, %v", runs, err)
+	}
+}
+
+func TestEveryFollowerGetsEveryEventOnce(t *testing.T) {
+	t.Parallel()
+	b, ctx := newBench(t), t.Context()
+	b.check(b.save(admin, "pool", "", ""))
+	id := b.begin(model.OpUp)
+
+	var followers sync.WaitGroup
+	var want []string
+	followed := make([][]string, 12)
+	for i := range followed {
+		followers.Go(func() {
+			err := b.Follow(ctx, admin, id, 2, func(_ model.Run, events []model.Event) error {
+				for _, e := range events {
+					followed[i] = append(followed[i], strconv.Itoa(e.ID)+" "+e.Line)
+				}
+				return nil
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+		batch := make([]model.Event, i*i)
+		for j := range batch {
+			batch[j].Line = "line " + strconv.Itoa(len(want))
+			want = append(want, strconv.Itoa(len(want)+3)+" "+batch[j].Line)
+		}
+		b.check(b.Record(ctx, model.System, id, batch))
+	}
+	b.succeed(id, "uid")
+	followers.Wait()
+	want = append(want, strconv.Itoa(len(want)+3)+" ")
+	for _, got := range followed {
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatal(diff)
+		}
+	}
+	b.refused(b.Record(ctx, model.System, id, make([]model.Event, 1)), model.Conflict)
+}

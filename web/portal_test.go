@@ -1,0 +1,137 @@
+package web_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stoker/stoker/internal/server"
+	"github.com/stoker/stoker/internal/testbed"
+)
+
+// visitor sends what a browser would, without one.
+type visitor struct {
+	client testbed.Client
+	cookie string
+}
+
+func arrive(t *testing.T, edit ...func(*server.Config)) (visitor, testbed.Client) {
+	t.Helper()
+	t.Parallel()
+	api := testbed.Serve(t, testbed.NewCloud(t), edit...)
+	v := visitor{client: api}
+	v.client.Token = ""
+	return v, api
+}
+
+func (v visitor) get(path string, headers ...string) testbed.Reply {
+	return v.client.Send(http.MethodGet, path, "", append(headers, "Cookie: "+v.cookie)...)
+}
+
+func (v visitor) post(path, form string, headers ...string) testbed.Reply {
+	return v.client.Send(http.MethodPost, path, form, append(headers, "Cookie: "+v.cookie, "Content-Type: application/x-www-form-urlencoded")...)
+}
+
+func (v visitor) signIn() visitor {
+	reply := v.post("/sign-in", "token="+testbed.Token).Want(http.StatusSeeOther)
+	v.cookie, _, _ = strings.Cut(reply.Header.Get("Set-Cookie"), ";")
+	return v
+}
+
+const poolForm = "kind=workerPool&name=pool&env=sandbox&region=us-central1&containers[0].image=worker&saveOnly="
+
+var (
+	pages = []string{"/", "/new", "/stacks/sandbox/pool", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/destroy", "/runs/1", "/runs/1/live"}
+	forms = []string{
+		"/new", "/check", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/runs", "/stacks/sandbox/pool/destroy",
+		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out",
+	}
+)
+
+func TestAStrangerSeesAndChangesNothing(t *testing.T) {
+	stranger, api := arrive(t)
+	api.Save("pool", testbed.PoolSpec)
+	former := stranger.signIn()
+	former.get("/").Want(http.StatusOK, "pool")
+	former.get("/api/v1/stacks").Want(http.StatusUnauthorized)
+	former.post("/sign-out", "").Want(http.StatusSeeOther)
+
+	for _, v := range []visitor{stranger, former} {
+		for _, path := range pages {
+			if to := v.get(path).Want(http.StatusSeeOther).Header.Get("Location"); to != "/sign-in?next="+url.QueryEscape(path) {
+				t.Errorf("%s leads to %s", path, to)
+			}
+		}
+		for _, path := range forms {
+			v.post(path, poolForm+"&operation=up").Want(http.StatusUnauthorized)
+		}
+	}
+	stranger.post("/sign-in", "token=wrong").Want(http.StatusUnauthorized, "not a valid token")
+	stranger.post("/sign-in", "token=").Want(http.StatusUnauthorized)
+}
+
+func TestAFormFromAnotherSiteIsIgnored(t *testing.T) {
+	v, api := arrive(t)
+	api.Save("pool", testbed.PoolSpec)
+	v = v.signIn()
+	// Another port of this machine is the same site to a cookie, and still not Stoker.
+	for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: http://127.0.0.1:1"} {
+		for _, path := range append(forms, "/sign-in") {
+			v.post(path, poolForm+"&operation=up&oneClick=", header).Want(http.StatusForbidden, "another site")
+		}
+	}
+	v.get("/stacks/sandbox/pool").Want(http.StatusOK, "Nothing has run yet")
+}
+
+func TestOneClickIsOnlyForThisMachine(t *testing.T) {
+	v, _ := arrive(t)
+	cookie := v.post("/sign-in", "oneClick=").Want(http.StatusSeeOther).Header.Get("Set-Cookie")
+	if !strings.Contains(cookie, "HttpOnly") || !strings.Contains(cookie, "SameSite=Lax") {
+		t.Errorf("the cookie is %s", cookie)
+	}
+	v.post("/sign-in", "oneClick=", "Host: rebound.invalid").Want(http.StatusForbidden)
+	v.post("/sign-in", "oneClick=", "X-Forwarded-For: 192.0.2.1").Want(http.StatusUnauthorized)
+}
+
+func TestOnlyASandboxOffersOneClick(t *testing.T) {
+	v, _ := arrive(t, func(config *server.Config) { config.Sandbox = false })
+	if page := v.get("/sign-in", "Host: stoker.invalid").Want(http.StatusOK); strings.Contains(page.Body, "Enter the sandbox") {
+		t.Error("one click is offered")
+	}
+	v.post("/sign-in", "oneClick=").Want(http.StatusUnauthorized)
+}
+
+func TestSigningInLeadsNowhereElse(t *testing.T) {
+	v, _ := arrive(t)
+	for next, want := range map[string]string{
+		"/runs/1?a=b": "/runs/1?a=b", "//other.invalid": "/", `/\other.invalid`: "/", "/\t/other.invalid": "/", "https://other.invalid": "/",
+		"/a/..//other.invalid": "/other.invalid",
+	} {
+		if got := v.post("/sign-in", "oneClick=&next="+url.QueryEscape(next)).Header.Get("Location"); got != want {
+			t.Errorf("%q leads to %q, want %q", next, got, want)
+		}
+	}
+}
+
+func TestTheFormOverwritesNobodysWork(t *testing.T) {
+	v, api := arrive(t)
+	v = v.signIn()
+	v.post("/new", poolForm).Want(http.StatusSeeOther)
+	v.post("/new", poolForm).Want(http.StatusPreconditionFailed, "a stack with this name exists", `value="worker"`)
+	api.Save("pool", testbed.PoolSpec)
+	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=1").Want(http.StatusPreconditionFailed, "Someone saved version 2", `value="worker"`)
+	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&serviceAccount="+strings.Repeat("x", 1<<20)).Want(http.StatusRequestEntityTooLarge, "1 MiB")
+	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&containers[0].args=%22open").Want(http.StatusUnprocessableEntity, "never closed")
+	if version := api.Stack("pool").Version; version != 2 {
+		t.Errorf("the stack is at version %d", version)
+	}
+}
+
+func TestADestroyCannotSkipItsQuestion(t *testing.T) {
+	v, api := arrive(t)
+	api.Save("pool", testbed.PoolSpec)
+	if to := v.signIn().post("/stacks/sandbox/pool/runs", "operation=destroy").Header.Get("Location"); to != "/stacks/sandbox/pool/destroy" {
+		t.Errorf("it leads to %q", to)
+	}
+}
