@@ -20,7 +20,11 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const prefix = "/api/v1"
+const (
+	prefix = "/api/v1"
+	// curlContentType is what curl calls a body unless told otherwise.
+	curlContentType = "application/x-www-form-urlencoded"
+)
 
 type routes struct {
 	api   huma.API
@@ -70,8 +74,7 @@ func config() huma.Config {
 		}
 		return err
 	}}
-	// The last is what curl -d calls a body unless told otherwise.
-	c.Formats = map[string]huma.Format{"application/json": format, "json": format, "application/x-www-form-urlencoded": format}
+	c.Formats = map[string]huma.Format{"application/json": format, "json": format, curlContentType: format}
 	return c
 }
 

@@ -33,6 +33,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	stranger.Token = ""
 	for _, open := range []string{"/health", "/ready", "/api/docs"} {
 		stranger.Send(http.MethodGet, open, "").Want(http.StatusOK)
+		stranger.Send(http.MethodHead, open, "").Want(http.StatusOK)
 	}
 	document := testbed.Decode[struct {
 		OpenAPI string
@@ -69,6 +70,7 @@ func TestBadInputNamesThePlaceAndTheCauseAndStoresNothing(t *testing.T) {
 		"no body":        {"", "", 400, "", "body is required"},
 		"malformed JSON": {`{"kind": "service",}`, "application/json", 400, "body", "line 1, column 20"},
 		"malformed YAML": {"kind: service\n  name: a\n", "application/yaml", 400, "body", "line 2"},
+		"curl -d":        {strings.ReplaceAll(testbed.PoolSpec, "\n", ""), "application/x-www-form-urlencoded", 400, "body", "--data-binary"},
 		"a wrong type":   {strings.Replace(testbed.PoolSpec, "2}", "[2]}", 1), "", 422, "body.scaling.instances", "whole number"},
 		"unknown field":  {testbed.PoolSpec + "lables: {}", "text/plain", 422, "body.lables", "did you mean labels?"},
 		"a broken rule":  {strings.Replace(testbed.PoolSpec, `1"}`, `1", memory: 1Gi}`, 1), "", 422, "body.containers[0].memory", "at least 16Gi"},

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"reflect"
@@ -65,6 +66,15 @@ func sourceOf(contentType string, body []byte, name string) spec.Source {
 	return spec.Source{Text: body, JSON: strings.Contains(strings.ToLower(contentType), "json"), Name: name}
 }
 
+// blameCurl names the usual cause of YAML that arrives as one line.
+func blameCurl(err error, contentType string, body []byte) error {
+	flattened := contentType == curlContentType && !bytes.ContainsAny(body, "\r\n") && !bytes.HasPrefix(body, []byte("{"))
+	if refusal := model.Refusal(err); flattened && refusal.Code == model.Malformed {
+		refusal.Message += ". curl -d drops a file's line breaks; send it with --data-binary."
+	}
+	return err
+}
+
 func (r *routes) addSpecRoutes() {
 	register(r, huma.Operation{
 		OperationID: "validate", Method: http.MethodPost, Path: "/validate", Tags: []string{"Specs"},
@@ -72,7 +82,7 @@ func (r *routes) addSpecRoutes() {
 		MaxBodyBytes: spec.MaxBytes,
 	}, func(_ context.Context, actor model.Actor, in *validateInput) (*reply[validation], error) {
 		checked, err := r.fleet.Validate(actor, sourceOf(in.ContentType, in.RawBody, ""))
-		return &reply[validation]{validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost}}, err
+		return &reply[validation]{validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost}}, blameCurl(err, in.ContentType, in.RawBody)
 	})
 
 	register(r, huma.Operation{
@@ -101,7 +111,7 @@ func (r *routes) save(ctx context.Context, actor model.Actor, in *saveInput) (*s
 		},
 	})
 	if err != nil {
-		return nil, err
+		return nil, blameCurl(err, in.ContentType, in.RawBody)
 	}
 	out := &saveOutput{Status: http.StatusOK, ETag: etag(saved.Version), Body: savedStack{stackOf(saved), warningsOf(warnings)}}
 	if saved.Version == 1 {

@@ -26,8 +26,8 @@ func (s *Server) routes(f *fleet.Fleet, db *store.Store, authenticator *auth.Aut
 	if s.OneClick {
 		router.Use(requireLoopbackHost)
 	}
-	router.Get("/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	router.Get("/ready", func(w http.ResponseWriter, r *http.Request) {
+	router.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	router.HandleFunc("/ready", func(w http.ResponseWriter, r *http.Request) {
 		if err := db.Ping(r.Context()); err != nil {
 			s.config.Log.Error("the database cannot be read", "error", err)
 			http.Error(w, "the database cannot be read", http.StatusServiceUnavailable)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -27,11 +28,36 @@ func readDocument(source Source) (*yaml.Node, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errEmpty
 	}
+	read := readYAML
 	// The YAML reader would take most JSON, but not all: it refuses tabs and some of JSON's escapes.
 	if source.JSON || json.Valid(text) {
-		return readJSON(text)
+		read = readJSON
 	}
-	return readYAML(text)
+	root, err := read(text)
+	if err != nil {
+		return nil, withSuspect(err, text)
+	}
+	return root, nil
+}
+
+// suspects come along when text is copied from a page or a chat. A parser's error does not name them.
+var suspects = []struct {
+	pattern *regexp.Regexp
+	what    string
+}{
+	{regexp.MustCompile("(?m)^```"), "a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^[ \t]*//`), "a // comment; remove it"},
+	{regexp.MustCompile("\u00a0"), "a no-break space; type a plain one"},
+	{regexp.MustCompile("[\u201c\u201d]"), "a curly quote; type a straight one"},
+}
+
+func withSuspect(err error, text []byte) error {
+	for _, suspect := range suspects {
+		if at := suspect.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%w; at %s there is %s", err, position(text, at[0]), suspect.what)
+		}
+	}
+	return err
 }
 
 var errEmpty = errors.New("the spec is empty; send JSON or YAML with kind, name, region and containers")
