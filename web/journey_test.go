@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stoker/stoker/internal/testbed"
 )
@@ -64,6 +65,9 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 
 	b.follow("Go to the stack")
 	b.follow("Edit")
+	b.do("choosing a larger GPU", chromedp.SendKeys(chromedp.CSS(`[name="gpu.type"]`), kb.ArrowDown))
+	b.see("form.spec", "nvidia-rtx-pro-6000 needs at least 80Gi")
+	b.do("thinking better of it", chromedp.SendKeys(chromedp.CSS(`[name="gpu.type"]`), kb.ArrowUp))
 	b.fill("scaling.instances", "3")
 	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/whisper:1.5")
 	b.follow("Save and preview")

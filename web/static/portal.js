@@ -76,4 +76,9 @@ document.addEventListener("click", (event) => {
   rows.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
+// A choice above can make a folded field wrong, as another GPU does to the memory.
+document.addEventListener("htmx:afterSettle", () => {
+  for (const fold of document.querySelectorAll("details.fold:has(.fault)")) fold.open = true;
+});
+
 document.querySelector(".field:has(.fault) :is(input, select, textarea)")?.focus();
