@@ -31,7 +31,7 @@ func (in installer) build(ctx context.Context) error {
 		return fmt.Errorf("not on PATH: %s", strings.Join(missing, ", "))
 	}
 
-	in.say("Building the toolchain into %s. This happens once, and takes about 9 minutes on 2 cores.", in.Dir)
+	in.say("Building the toolchain into %s. This happens once, and takes about 8 minutes on 2 cores.", in.Dir)
 	if needsProvider {
 		if err := in.install(ctx, googleProvider, "Installing", installGoogleProvider); err != nil {
 			return err
