@@ -100,7 +100,7 @@ func (b *browser) fill(name, text string) {
 // text is what a person sees in an element, with its spacing made even. It is empty during a page load.
 func (b *browser) text(selector string) string {
 	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](
-		fmt.Sprintf(`(e => e.value ?? e.innerText)(document.querySelector(%s))`, quoted(selector))))
+		fmt.Sprintf(`(e => e.value || e.innerText)(document.querySelector(%s))`, quoted(selector))))
 	return strings.Join(strings.Fields(text), " ")
 }
 

@@ -202,6 +202,33 @@ func TestARunCanBeCancelledFromItsPage(t *testing.T) {
 	b.picture("cancelled")
 }
 
+func TestLivePagesChangeWithoutTakingTheFocus(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud)
+	api.Save("chat", testbed.ServiceSpec)
+	create := cloud.Hold()
+	up := api.Start("chat", "up")
+	b := openBrowser(t, api.URL)
+	b.enter()
+
+	b.visit("/runs/" + up)
+	b.see("#run", "Service Creating")
+	b.do("tabbing to Cancel", chromedp.Focus(chromedp.CSS("#cancel")))
+	create.Wait()
+	binding := cloud.Hold()
+	create.Release()
+	b.see("#run", "Service Created", "Who may call it Creating")
+	b.see("#cancel:focus", "Cancel")
+
+	b.visit("/stacks/sandbox/chat")
+	b.see("h1", "Deploying")
+	b.do("tabbing to Destroy", chromedp.Focus(chromedp.CSS("a.danger")))
+	binding.Release()
+	b.see("#stack", "Deployed version 1")
+	b.see("a:focus", "Destroy")
+}
+
 func TestTheAPIsPageNeedsNoOtherHost(t *testing.T) {
 	t.Parallel()
 	api := testbed.Serve(t, testbed.NewCloud(t))

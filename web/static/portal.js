@@ -18,10 +18,10 @@ showTimes();
 setInterval(showTimes, 1000);
 document.addEventListener("htmx:afterSwap", showTimes);
 
-// A page that refreshes itself holds still while it is hidden, or while someone selects text or tabs through it.
+// Live parts are morphed, not replaced, so that a click, the focus or a selection survives an update.
+Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
 document.addEventListener("htmx:beforeRequest", (event) => {
-  const inUse = String(getSelection()) !== "" || event.target.querySelector(":focus-visible:not([id])");
-  if (event.target.matches("[data-poll]") && (document.hidden || inUse)) event.preventDefault();
+  if (event.target.matches("[data-poll]") && document.hidden) event.preventDefault();
 });
 document.addEventListener("htmx:afterOnLoad", (event) => { offline.hidden = event.detail.xhr.status < 400; });
 document.addEventListener("htmx:sendError", () => { offline.hidden = false; });
@@ -45,11 +45,7 @@ function follow(run) {
     if (atEnd) log.scrollTop = log.scrollHeight;
   });
   on("panel", (html) => {
-    const folds = [...run.querySelectorAll("details[id]")];
-    const focused = document.activeElement.id;
-    run.innerHTML = html;
-    for (const fold of folds) document.getElementById(fold.id)?.toggleAttribute("open", fold.open);
-    if (focused) document.getElementById(focused)?.focus();
+    Idiomorph.morph(run, html, { morphStyle: "innerHTML" });
     showTimes();
   });
   on("done", (status) => {
