@@ -218,7 +218,7 @@ func inputAttributes(path string) templ.Attributes {
 	return templ.Attributes{"id": inputID(path), "name": path, "aria-describedby": inputID(path) + "-remarks"}
 }
 
-func textInput(v *formView, path, label, placeholder, hint string) templ.Component {
+func textInput(v *formView, path, label, placeholder string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -311,7 +311,7 @@ func textInput(v *formView, path, label, placeholder, hint string) templ.Compone
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(v, path, label, hint).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(v, path, label, "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -110,7 +110,7 @@ func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.C
 
 // Ping tells whether the database can be read.
 func (s *Store) Ping(ctx context.Context) error {
-	_, err := all(ctx, s.db, func(n *int) []any { return []any{n} }, `SELECT count(*) FROM settings`)
+	_, err := all(ctx, s.db, self[int], `SELECT count(*) FROM settings`)
 	return err
 }
 
