@@ -78,9 +78,12 @@ linters:
           files: ["**/internal/model/*.go", "**/internal/store/*.go", "**/internal/fleet/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/stoker/stoker/internal/cloudrun
             - github.com/stoker/stoker/internal/cost
+            - github.com/stoker/stoker/internal/keys
             - github.com/stoker/stoker/internal/model
             - github.com/stoker/stoker/internal/store
+            - github.com/stoker/stoker/internal/templates
             - github.com/stoker/stoker/programs/spec
             - github.com/stoker/stoker/stacks/event
           deny: [{pkg: github.com/stoker/stoker, desc: the core knows nothing of its callers or of the engine}]

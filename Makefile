@@ -17,7 +17,7 @@ tools: build
 browser:
 	.ci/install chromium
 
-generate: ## Format the templates, and write their Go code.
+generate: ## Format the pages' templates, and write their Go code and the spec's reference.
 	go tool templ fmt web
 	go generate ./...
 

@@ -18,10 +18,12 @@ import (
 	"github.com/stoker/stoker/internal/auth"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/specfields"
 )
 
 const (
-	prefix = "/api/v1"
+	prefix     = "/api/v1"
+	schemaPath = "/api/spec.schema.json"
 	// curlContentType is what curl calls a body unless told otherwise.
 	curlContentType = "application/x-www-form-urlencoded"
 )
@@ -50,12 +52,16 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger
 		writeProblem(w, huma.Error405MethodNotAllowed("This route does not take that method."))
 	})
 	router.Mount("/api/docs", docsPage())
+	router.Get(schemaPath, r.serveSchema)
 
 	r.api = humachi.New(router, config())
 	r.addSpecRoutes()
 	r.addStackRoutes()
 	r.addRunRoutes()
 	r.addEventRoute()
+	r.addSecretRoutes()
+	r.addExecutionRoutes()
+	r.addTemplateRoutes()
 	return router
 }
 
@@ -87,10 +93,22 @@ func docsPage() http.Handler {
 	})
 }
 
+// serveSchema needs no token, since an editor sends none.
+func (r *routes) serveSchema(w http.ResponseWriter, _ *http.Request) {
+	schema, err := specfields.Schema(r.fleet.Catalog())
+	if err != nil {
+		r.log.Error("the schema could not be written", "error", err)
+		writeProblem(w, problemOf(err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/schema+json")
+	_, _ = w.Write(schema) // A caller that has gone needs no answer.
+}
+
 // requireToken lists what is open, so that a new route is closed without anyone thinking of it.
 func (r *routes) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if path := request.URL.Path; path == "/api/openapi.json" || path == "/api/docs" || strings.HasPrefix(path, "/api/docs/") {
+		if path := request.URL.Path; path == "/api/openapi.json" || path == schemaPath || path == "/api/docs" || strings.HasPrefix(path, "/api/docs/") {
 			next.ServeHTTP(w, request)
 			return
 		}

@@ -36,7 +36,7 @@ type stack struct {
 	Status         model.StackStatus `json:"status" enum:"notDeployed,deploying,deployed,failed,incomplete,missing,destroying,destroyed"`
 	Intent         model.Intent      `json:"intent" enum:"absent,running"`
 	HoldsResources bool              `json:"holdsResources" doc:"True unless Stoker knows that nothing of the stack is in the cloud."`
-	Outputs        map[string]string `json:"outputs" doc:"Once deployed: readyRevision, consoleUrl and, for a service, url."`
+	Outputs        map[string]string `json:"outputs" doc:"Once deployed: consoleUrl; unless it is a job, readyRevision; for a service, url."`
 	Cost           cost.Estimate     `json:"cost" doc:"Of the latest version: an estimate at list price, in US dollars."`
 	LiveCost       cost.Estimate     `json:"liveCost" doc:"Of what is deployed."`
 	CreatedAt      time.Time         `json:"createdAt"`

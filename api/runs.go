@@ -32,7 +32,7 @@ type startRunOutput struct {
 	Body     run
 }
 
-type listRunsInput struct {
+type stackPageInput struct {
 	Env   string `path:"env"`
 	Name  string `path:"name"`
 	After string `query:"after"`
@@ -68,7 +68,7 @@ func (r *routes) addRunRoutes() {
 
 	register(r, huma.Operation{
 		OperationID: "listRuns", Method: http.MethodGet, Path: stackRoute + "/runs", Tags: tags, Summary: "List a stack's runs, newest first",
-	}, func(ctx context.Context, actor model.Actor, in *listRunsInput) (*reply[list[run]], error) {
+	}, func(ctx context.Context, actor model.Actor, in *stackPageInput) (*reply[list[run]], error) {
 		page, err := r.fleet.Runs(ctx, actor, in.Env, in.Name, in.After, in.Limit)
 		return listOf(page, runOf), err
 	})

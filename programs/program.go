@@ -5,11 +5,8 @@ package programs
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"path"
-	"slices"
-	"strconv"
 
 	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -17,47 +14,94 @@ import (
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// OwnerLabel is the label that marks a live resource as one stack's. Its value is the stack's id.
-const OwnerLabel = "stoker-stack"
-
 const (
-	providerName      = "gcp"
-	workloadName      = "workload"
-	invokersName      = "invokers"
-	rolloutAnnotation = "stoker-rollout"
+	providerName       = "gcp"
+	workloadName       = "workload"
+	invokersName       = "invokers"
+	cronName           = "cron"
+	cronInvokerName    = "cron-invoker"
+	secretPrefix       = "secret:"
+	secretValuePrefix  = "secret-value:"
+	secretReaderPrefix = "secret-reader:"
 )
 
 // Deployment is what a program is built from.
 type Deployment struct {
 	// Spec is as spec.Parse returned it.
-	Spec    spec.Spec
-	Project string
-	StackID string
+	Spec               spec.Spec
+	Project            string
+	StackID, Env, Team string
+	// Secrets has a value for each of the spec's stored secrets.
+	Secrets map[string]Secret
 	// Rollout makes a new revision from an unchanged spec each time that it rises.
 	Rollout int
+	// Running is the spec that is live and well, if one is.
+	Running *spec.Spec
+	// Afresh means that the up will not see the program's Inherited properties.
+	Afresh bool
 }
 
-// Workload is how a program's main resource stands in Pulumi's state. It is enough to put a live
-// resource back there after a create that Pulumi did not record; a refresh reads the rest.
-type Workload struct {
+// Program is an inline program, and how its resources stand in Pulumi's state.
+type Program struct {
+	Run      pulumi.RunFunc
+	Workload Resource
+	// Companions are the other resources that cannot be created twice, and that outlive the workload.
+	// Each has the stack's id in its name.
+	Companions []Resource
+	// Inherited are the paths of the workload's properties for which the provider, when a program leaves
+	// them out, sends the live value again.
+	Inherited []string
+}
+
+// Resource is enough to put a live resource back in the state after a create that Pulumi did not record.
+// A refresh reads the rest.
+type Resource struct {
 	Type, Name, ID string
 	Properties     map[string]any
 }
 
-func (d Deployment) workload(typeToken, collection string) Workload {
-	return Workload{
-		Type: typeToken,
-		Name: workloadName,
-		ID:   fmt.Sprintf("projects/%s/locations/%s/%s/%s", d.Project, d.Spec.Region, collection, d.Spec.CloudName()),
-		Properties: map[string]any{
-			"project": d.Project, "location": d.Spec.Region, "name": d.Spec.CloudName(), "deletionProtection": false,
-		},
-	}
+// declaration is a program while it runs.
+type declaration struct {
+	Deployment
+	ctx      *pulumi.Context
+	provider pulumi.ResourceOption
+	// secrets are what the workload must wait for.
+	secrets []pulumi.Resource
 }
 
-// provider is the one provider of every resource, whichever SDK declares it. Endpoints and credentials
+func (d Deployment) program(declare func(declaration) error, typeToken, collection, templatePath string) Program {
+	p := Program{
+		Run: func(ctx *pulumi.Context) (err error) {
+			running := declaration{Deployment: d, ctx: ctx}
+			if running.provider, err = d.newProvider(ctx); err != nil {
+				return err
+			}
+			if running.secrets, err = running.declareSecrets(); err != nil {
+				return err
+			}
+			return declare(running)
+		},
+		Workload: Resource{Type: typeToken, Name: workloadName, ID: d.fullName(collection), Properties: map[string]any{
+			"project": d.Project, "location": d.Spec.Region, "name": d.Spec.CloudName(), "deletionProtection": false,
+		}},
+		Companions: d.secretResources(),
+		Inherited:  []string{templatePath + ".serviceAccount", templatePath + ".vpcAccess"},
+	}
+	for i := range d.Spec.Containers {
+		for _, name := range []string{"name", "ports", "startupProbe", "livenessProbe"} {
+			p.Inherited = append(p.Inherited, fmt.Sprintf("%s.containers[%d].%s", templatePath, i, name))
+		}
+	}
+	return p
+}
+
+func (d Deployment) fullName(collection string) string {
+	return fmt.Sprintf("projects/%s/locations/%s/%s/%s", d.Project, d.Spec.Region, collection, d.Spec.CloudName())
+}
+
+// newProvider is the one provider of every resource, whichever SDK declares it. Endpoints and credentials
 // reach it through its environment: as inputs they would be stored, and used by every later destroy.
-func (d Deployment) provider(ctx *pulumi.Context) (pulumi.ResourceOption, error) {
+func (d Deployment) newProvider(ctx *pulumi.Context) (pulumi.ResourceOption, error) {
 	unset := pulumi.ToOutput((*string)(nil)).(pulumi.StringPtrOutput)
 	provider, err := gcp.NewProvider(ctx, providerName, &gcp.ProviderArgs{
 		Project: pulumi.String(d.Project),
@@ -72,69 +116,34 @@ func (d Deployment) provider(ctx *pulumi.Context) (pulumi.ResourceOption, error)
 	return pulumi.Provider(provider), nil
 }
 
-func workloadOptions(provider pulumi.ResourceOption) []pulumi.ResourceOption {
+func (d declaration) workloadOptions() []pulumi.ResourceOption {
 	// A GPU container may take 30 minutes to start; the provider's own limit is 20.
 	const limit = "40m"
 	return []pulumi.ResourceOption{
-		provider,
+		d.provider,
+		pulumi.DependsOn(d.secrets),      // Google checks at once that they can be read.
 		pulumi.DeleteBeforeReplace(true), // Names are fixed, and GPUs must never double.
 		pulumi.Timeouts(&pulumi.CustomTimeouts{Create: limit, Update: limit, Delete: limit}),
 	}
 }
 
-func (d Deployment) labels() pulumi.StringMap {
-	labels := pulumi.ToStringMap(d.Spec.Labels)
-	labels[OwnerLabel] = pulumi.String(d.StackID)
-	return labels
-}
-
-func (d Deployment) templateAnnotations() pulumi.StringMapInput {
-	if d.Rollout == 0 {
-		return nil
-	}
-	return pulumi.StringMap{rolloutAnnotation: pulumi.String(strconv.Itoa(d.Rollout))}
-}
-
-// limits always names both cpu and memory: one that Google fills in would show as a change for ever.
-func (d Deployment) limits(container int) pulumi.StringMap {
-	c := d.Spec.Containers[container]
-	limits := pulumi.StringMap{"cpu": pulumi.String(c.CPU), "memory": pulumi.String(c.Memory)}
-	if container == d.Spec.GPUContainer() {
-		limits["nvidia.com/gpu"] = pulumi.String("1")
-	}
-	return limits
-}
-
 // exportComputed exports a value that Google decides. A preview would give the old value, and the saved
 // plan would then refuse the new one.
-func exportComputed(ctx *pulumi.Context, name string, value pulumi.Output) {
-	if ctx.DryRun() {
+func (d declaration) exportComputed(name string, value pulumi.Output) {
+	if d.ctx.DryRun() {
 		value = pulumi.UnsafeUnknownOutput(nil)
 	}
-	ctx.Export(name, value)
+	d.ctx.Export(name, value)
 }
 
-func (d Deployment) export(ctx *pulumi.Context, readyRevision pulumi.StringOutput, consolePage string) {
-	exportComputed(ctx, "readyRevision", readyRevision.ApplyT(func(name string) string {
+func (d declaration) exportRevision(readyRevision pulumi.StringOutput) {
+	d.exportComputed("readyRevision", readyRevision.ApplyT(func(name string) string {
 		_, short := path.Split(name)
 		return short
 	}))
-	ctx.Export("consoleUrl", pulumi.String(fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s?project=%s",
-		consolePage, d.Spec.Region, d.Spec.CloudName(), url.QueryEscape(d.Project))))
 }
 
-func sortedNames(env map[string]string) []string { return slices.Sorted(maps.Keys(env)) }
-
-func optionalString(text string) pulumi.StringPtrInput {
-	if text == "" {
-		return nil
-	}
-	return pulumi.String(text)
-}
-
-func optionalStrings(list []string) pulumi.StringArrayInput {
-	if len(list) == 0 {
-		return nil
-	}
-	return pulumi.ToStringArray(list)
+func (d declaration) exportConsole(page string) {
+	d.ctx.Export("consoleUrl", pulumi.String(fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s?project=%s",
+		page, d.Spec.Region, d.Spec.CloudName(), url.QueryEscape(d.Project))))
 }

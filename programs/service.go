@@ -1,8 +1,8 @@
 package programs
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -10,9 +10,11 @@ import (
 	"github.com/stoker/stoker/programs/spec"
 )
 
+const invokerRole = pulumi.String("roles/run.invoker")
+
 // Service returns the program of a Cloud Run service. Its outputs are url, readyRevision and consoleUrl.
-func Service(d Deployment) (pulumi.RunFunc, Workload) {
-	return d.declareService, d.workload("gcp:cloudrunv2/service:Service", "services")
+func Service(d Deployment) Program {
+	return d.program(declaration.service, "gcp:cloudrunv2/service:Service", "services", "template")
 }
 
 var ingressValues = map[spec.Ingress]pulumi.String{
@@ -21,41 +23,43 @@ var ingressValues = map[spec.Ingress]pulumi.String{
 	spec.IngressLoadBalancer: "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
 }
 
-func (d Deployment) declareService(ctx *pulumi.Context) error {
-	provider, err := d.provider(ctx)
-	if err != nil {
-		return err
-	}
-	service, err := run.NewService(ctx, workloadName, &run.ServiceArgs{
+func (d declaration) service() error {
+	args := &run.ServiceArgs{
 		Name:               pulumi.String(d.Spec.CloudName()),
 		Project:            pulumi.String(d.Project),
 		Location:           pulumi.String(d.Spec.Region),
+		Description:        optionalString(d.Spec.Description),
 		Labels:             d.labels(),
-		DeletionProtection: pulumi.Bool(false),
+		Annotations:        optionalMap(d.Spec.Annotations),
+		LaunchStage:        d.launchStage(),
+		DeletionProtection: pulumi.Bool(d.Spec.Protect),
 		Ingress:            ingressValues[d.Spec.Service.Ingress],
-		// Left out, traffic would stay pinned wherever someone last put it.
-		Traffics: run.ServiceTrafficArray{run.ServiceTrafficArgs{
-			Type: pulumi.String("TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST"), Percent: pulumi.Int(100),
-		}},
-		Template: d.serviceTemplate(),
-	}, workloadOptions(provider)...)
+		CustomAudiences:    optionalStrings(d.Spec.Service.CustomAudiences),
+		Traffics:           d.traffic(),
+		Template:           d.serviceTemplate(),
+	}
+	if policy := d.Spec.BinaryAuthorization; policy != nil {
+		args.BinaryAuthorization = binaryAuthorization(policy)
+	}
+	service, err := run.NewService(d.ctx, workloadName, args, d.workloadOptions()...)
 	if err != nil {
 		return err
 	}
 
 	// The binding is written even when empty, since only a binding removes an allUsers that someone added.
-	_, err = run.NewServiceIamBinding(ctx, invokersName, &run.ServiceIamBindingArgs{
+	_, err = run.NewServiceIamBinding(d.ctx, invokersName, &run.ServiceIamBindingArgs{
 		Name:     service.Name,
 		Project:  pulumi.String(d.Project),
 		Location: pulumi.String(d.Spec.Region),
-		Role:     pulumi.String("roles/run.invoker"),
+		Role:     invokerRole,
 		Members:  pulumi.ToStringArray(d.invokers()),
-	}, provider, pulumi.DeletedWith(service))
+	}, d.provider, pulumi.DeletedWith(service))
 	if err != nil {
 		return err
 	}
-	exportComputed(ctx, "url", service.Uri)
-	d.export(ctx, service.LatestReadyRevision, "detail")
+	d.exportComputed("url", service.Uri)
+	d.exportRevision(service.LatestReadyRevision)
+	d.exportConsole("detail")
 	return nil
 }
 
@@ -68,46 +72,72 @@ func (d Deployment) invokers() []string {
 	return slices.Compact(members)
 }
 
-func (d Deployment) serviceTemplate() run.ServiceTemplateArgs {
-	least, most := d.Spec.InstanceRange()
-	template := run.ServiceTemplateArgs{
-		Annotations:                   d.templateAnnotations(),
-		Containers:                    d.serviceContainers(),
-		ServiceAccount:                optionalString(d.Spec.ServiceAccount),
-		Scaling:                       run.ServiceTemplateScalingArgs{MinInstanceCount: pulumi.Int(least), MaxInstanceCount: pulumi.Int(most)},
-		MaxInstanceRequestConcurrency: pulumi.Int(*d.Spec.Service.Concurrency),
-		Timeout:                       pulumi.String(fmt.Sprintf("%.0fs", d.Spec.Service.Timeout.Value().Seconds())),
+func (d Deployment) traffic() (targets run.ServiceTrafficArray) {
+	for _, share := range d.split() {
+		allocation, revision := shareTarget(share, "TRAFFIC_TARGET_ALLOCATION_TYPE")
+		targets = append(targets, run.ServiceTrafficArgs{Type: allocation, Revision: revision, Percent: pulumi.Int(share.Percent), Tag: optionalString(share.Tag)})
 	}
-	if gpu := d.Spec.GPU; gpu != nil {
-		template.NodeSelector = run.ServiceTemplateNodeSelectorArgs{Accelerator: pulumi.String(gpu.Type)}
-		template.GpuZonalRedundancyDisabled = pulumi.Bool(!gpu.ZonalRedundancy)
+	return targets
+}
+
+func (d Deployment) serviceTemplate() run.ServiceTemplateArgs {
+	s, service := d.Spec, d.Spec.Service
+	template := run.ServiceTemplateArgs{
+		Labels:         d.templateLabels(),
+		Annotations:    d.templateAnnotations(),
+		Containers:     d.serviceContainers(),
+		Volumes:        d.serviceVolumes(),
+		ServiceAccount: optionalString(d.account()),
+		EncryptionKey:  d.encryptionKey(),
+		Scaling: run.ServiceTemplateScalingArgs{
+			MinInstanceCount: pulumi.Int(*s.Scaling.Min), MaxInstanceCount: pulumi.Int(*s.Scaling.Max),
+		},
+		MaxInstanceRequestConcurrency: pulumi.Int(*service.Concurrency),
+		Timeout:                       seconds(service.Timeout),
+		SessionAffinity:               optionalBool(service.SessionAffinity),
+	}
+	if s.GPU != nil {
+		template.NodeSelector = run.ServiceTemplateNodeSelectorArgs{Accelerator: pulumi.String(s.GPU.Type)}
+		template.GpuZonalRedundancyDisabled = pulumi.Bool(!s.GPU.ZonalRedundancy)
+	}
+	if s.Network != nil {
+		access := run.ServiceTemplateVpcAccessArgs{Egress: egressValues[s.Network.Egress], Connector: d.connector()}
+		if s.Network.Connector == "" {
+			access.NetworkInterfaces = run.ServiceTemplateVpcAccessNetworkInterfaceArray{networkInterface(s.Network)}
+		}
+		template.VpcAccess = access
+	}
+	if service.ExecutionEnvironment != "" {
+		template.ExecutionEnvironment = pulumi.String("EXECUTION_ENVIRONMENT_" + strings.ToUpper(string(service.ExecutionEnvironment)))
+	}
+	if service.Mesh != "" {
+		template.ServiceMesh = run.ServiceTemplateServiceMeshArgs{Mesh: d.inProject("locations/global/meshes", service.Mesh)}
 	}
 	return template
 }
 
-func (d Deployment) serviceContainers() (containers run.ServiceTemplateContainerArray) {
-	for i, c := range d.Spec.Containers {
-		var env run.ServiceTemplateContainerEnvArray
-		for _, name := range sortedNames(c.Env) {
-			env = append(env, run.ServiceTemplateContainerEnvArgs{Name: pulumi.String(name), Value: pulumi.String(c.Env[name])})
+func (d Deployment) serviceVolumes() (volumes run.ServiceTemplateVolumeArray) {
+	for _, v := range d.Spec.Volumes {
+		volume := run.ServiceTemplateVolumeArgs{Name: pulumi.String(v.Name)}
+		switch {
+		case v.GCS != nil:
+			volume.Gcs = gcsVolume(v.GCS)
+		case v.NFS != nil:
+			volume.Nfs = nfsVolume(v.NFS)
+		case v.CloudSQL != nil:
+			volume.CloudSqlInstance = cloudSQLVolume(v.CloudSQL)
+		case v.EmptyDir != nil:
+			volume.EmptyDir = emptyDirVolume(v.EmptyDir)
+		default:
+			var files run.ServiceTemplateVolumeSecretItemArray
+			for _, item := range secretFiles(v.Secret) {
+				files = append(files, secretFile(item))
+			}
+			volume.Secret = run.ServiceTemplateVolumeSecretArgs{
+				Secret: pulumi.String(d.secretID(v.Secret.Stored, v.Secret.Secret)), DefaultMode: optionalInt(v.Secret.DefaultMode.Value()), Items: files,
+			}
 		}
-		container := run.ServiceTemplateContainerArgs{
-			Name:       optionalString(c.Name),
-			Image:      pulumi.String(c.Image),
-			Commands:   optionalStrings(c.Command),
-			Args:       optionalStrings(c.Args),
-			WorkingDir: optionalString(c.WorkingDir),
-			Envs:       env,
-			Resources: run.ServiceTemplateContainerResourcesArgs{
-				Limits: d.limits(i),
-				// Always written: Google's default flips as soon as resources are given.
-				CpuIdle: pulumi.Bool(d.Spec.Service.Billing == spec.BillingRequest),
-			},
-		}
-		if c.Port != nil {
-			container.Ports = run.ServiceTemplateContainerPortsArgs{Name: pulumi.String("http1"), ContainerPort: pulumi.Int(*c.Port)}
-		}
-		containers = append(containers, container)
+		volumes = append(volumes, volume)
 	}
-	return containers
+	return volumes
 }

@@ -4,63 +4,101 @@ import (
 	// Worker pools alone use v9: in v8 they have no probes and no subPath.
 	run "github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // WorkerPool returns the program of a Cloud Run worker pool. Its outputs are readyRevision and consoleUrl.
-func WorkerPool(d Deployment) (pulumi.RunFunc, Workload) {
-	return d.declareWorkerPool, d.workload("gcp:cloudrunv2/workerPool:WorkerPool", "workerPools")
+func WorkerPool(d Deployment) Program {
+	return d.program(declaration.workerPool, "gcp:cloudrunv2/workerPool:WorkerPool", "workerPools", "template")
 }
 
-func (d Deployment) declareWorkerPool(ctx *pulumi.Context) error {
-	provider, err := d.provider(ctx)
-	if err != nil {
-		return err
+func (d declaration) workerPool() error {
+	var splits run.WorkerPoolInstanceSplitArray
+	for _, share := range d.split() {
+		allocation, revision := shareTarget(share, "INSTANCE_SPLIT_ALLOCATION_TYPE")
+		splits = append(splits, run.WorkerPoolInstanceSplitArgs{Type: allocation, Revision: revision, Percent: pulumi.Int(share.Percent)})
 	}
-	template := run.WorkerPoolTemplateArgs{
-		Annotations:    d.templateAnnotations(),
-		Containers:     d.workerPoolContainers(),
-		ServiceAccount: optionalString(d.Spec.ServiceAccount),
-	}
-	if gpu := d.Spec.GPU; gpu != nil {
-		template.NodeSelector = run.WorkerPoolTemplateNodeSelectorArgs{Accelerator: pulumi.String(gpu.Type)}
-		template.GpuZonalRedundancyDisabled = pulumi.Bool(!gpu.ZonalRedundancy)
-	}
-	pool, err := run.NewWorkerPool(ctx, workloadName, &run.WorkerPoolArgs{
+	args := &run.WorkerPoolArgs{
 		Name:               pulumi.String(d.Spec.CloudName()),
 		Project:            pulumi.String(d.Project),
 		Location:           pulumi.String(d.Spec.Region),
+		Description:        optionalString(d.Spec.Description),
 		Labels:             d.labels(),
-		DeletionProtection: pulumi.Bool(false),
+		Annotations:        optionalMap(d.Spec.Annotations),
+		LaunchStage:        d.launchStage(),
+		DeletionProtection: pulumi.Bool(d.Spec.Protect),
 		// Only the count: the API has no scaling mode to give back, so sending one is a change for ever.
-		Scaling: run.WorkerPoolScalingArgs{ManualInstanceCount: pulumi.Int(*d.Spec.Scaling.Instances)},
-		// Left out, the split would stay pinned wherever someone last put it.
-		InstanceSplits: run.WorkerPoolInstanceSplitArray{run.WorkerPoolInstanceSplitArgs{
-			Type: pulumi.String("INSTANCE_SPLIT_ALLOCATION_TYPE_LATEST"), Percent: pulumi.Int(100),
-		}},
-		Template: template,
-	}, workloadOptions(provider)...)
+		Scaling:        run.WorkerPoolScalingArgs{ManualInstanceCount: pulumi.Int(*d.Spec.Scaling.Instances)},
+		InstanceSplits: splits,
+		Template:       d.poolTemplate(),
+	}
+	if policy := d.Spec.BinaryAuthorization; policy != nil {
+		args.BinaryAuthorization = run.WorkerPoolBinaryAuthorizationArgs(binaryAuthorization(policy))
+	}
+	pool, err := run.NewWorkerPool(d.ctx, workloadName, args, d.workloadOptions()...)
 	if err != nil {
 		return err
 	}
-	d.export(ctx, pool.LatestReadyRevision, "worker-pools/details")
+	d.exportRevision(pool.LatestReadyRevision)
+	d.exportConsole("worker-pools/details")
 	return nil
 }
 
-func (d Deployment) workerPoolContainers() (containers run.WorkerPoolTemplateContainerArray) {
-	for i, c := range d.Spec.Containers {
-		var env run.WorkerPoolTemplateContainerEnvArray
-		for _, name := range sortedNames(c.Env) {
-			env = append(env, run.WorkerPoolTemplateContainerEnvArgs{Name: pulumi.String(name), Value: pulumi.String(c.Env[name])})
-		}
-		containers = append(containers, run.WorkerPoolTemplateContainerArgs{
-			Name:       optionalString(c.Name),
-			Image:      pulumi.String(c.Image),
-			Commands:   optionalStrings(c.Command),
-			Args:       optionalStrings(c.Args),
-			WorkingDir: optionalString(c.WorkingDir),
-			Envs:       env,
-			Resources:  run.WorkerPoolTemplateContainerResourcesArgs{Limits: d.limits(i)},
-		})
+var revocationValues = map[spec.RevocationAction]string{spec.RevocationPreventNew: "PREVENT_NEW", spec.RevocationShutdown: "SHUTDOWN"}
+
+func (d Deployment) poolTemplate() run.WorkerPoolTemplateArgs {
+	s := d.Spec
+	template := run.WorkerPoolTemplateArgs{
+		Labels:         d.templateLabels(),
+		Annotations:    d.templateAnnotations(),
+		Containers:     d.poolContainers(),
+		Volumes:        d.poolVolumes(),
+		ServiceAccount: optionalString(d.account()),
+		EncryptionKey:  d.encryptionKey(),
 	}
-	return containers
+	if s.GPU != nil {
+		template.NodeSelector = run.WorkerPoolTemplateNodeSelectorArgs{Accelerator: pulumi.String(s.GPU.Type)}
+		template.GpuZonalRedundancyDisabled = pulumi.Bool(!s.GPU.ZonalRedundancy)
+	}
+	if s.Network != nil {
+		access := run.WorkerPoolTemplateVpcAccessArgs{Egress: egressValues[s.Network.Egress], Connector: d.connector()}
+		if s.Network.Connector == "" {
+			access.NetworkInterfaces = run.WorkerPoolTemplateVpcAccessNetworkInterfaceArray{
+				run.WorkerPoolTemplateVpcAccessNetworkInterfaceArgs(networkInterface(s.Network)),
+			}
+		}
+		template.VpcAccess = access
+	}
+	if s.Encryption != nil {
+		template.EncryptionKeyRevocationAction = optionalString(revocationValues[s.Encryption.RevocationAction])
+		template.EncryptionKeyShutdownDuration = seconds(s.Encryption.ShutdownDuration)
+	}
+	return template
+}
+
+func (d Deployment) poolVolumes() (volumes run.WorkerPoolTemplateVolumeArray) {
+	for _, v := range d.Spec.Volumes {
+		volume := run.WorkerPoolTemplateVolumeArgs{Name: pulumi.String(v.Name)}
+		switch {
+		case v.GCS != nil:
+			volume.Gcs = run.WorkerPoolTemplateVolumeGcsArgs(gcsVolume(v.GCS))
+		case v.NFS != nil:
+			volume.Nfs = run.WorkerPoolTemplateVolumeNfsArgs(nfsVolume(v.NFS))
+		case v.CloudSQL != nil:
+			volume.CloudSqlInstance = run.WorkerPoolTemplateVolumeCloudSqlInstanceArgs(cloudSQLVolume(v.CloudSQL))
+		case v.EmptyDir != nil:
+			volume.EmptyDir = run.WorkerPoolTemplateVolumeEmptyDirArgs(emptyDirVolume(v.EmptyDir))
+		default:
+			var files run.WorkerPoolTemplateVolumeSecretItemArray
+			for _, item := range secretFiles(v.Secret) {
+				files = append(files, run.WorkerPoolTemplateVolumeSecretItemArgs(secretFile(item)))
+			}
+			volume.Secret = run.WorkerPoolTemplateVolumeSecretArgs{
+				Secret: pulumi.String(d.secretID(v.Secret.Stored, v.Secret.Secret)), DefaultMode: optionalInt(v.Secret.DefaultMode.Value()), Items: files,
+			}
+		}
+		volumes = append(volumes, volume)
+	}
+	return volumes
 }

@@ -1,6 +1,6 @@
 // Package stacks runs one operation on an inline Pulumi program, and reports it as events.
 //
-// Each operation starts one CLI process, in a folder of its own, with only the environment that it is
+// Each operation runs the CLI in a folder of its own, with only the environment that it is
 // given. No process and no file of it is left afterwards. The caller must not run two operations on one
 // stack at once.
 package stacks
@@ -64,6 +64,8 @@ type Request struct {
 	Program pulumi.RunFunc
 	// Plan, from a Preview's Result, limits an Up to what that preview showed.
 	Plan []byte
+	// Forget, in an Up, hides properties of the live resource from the provider, which would send them again.
+	Forget *Properties
 	// Secrets are masked wherever they appear in an event or an error.
 	Secrets []string
 	// Emit gets each event in turn. While it blocks, so does the engine.
@@ -72,12 +74,20 @@ type Request struct {
 	Interrupt <-chan struct{}
 }
 
+// Properties are some of one resource's, by their paths, as in template.containers[0].ports.
+type Properties struct {
+	Of    Resource
+	Paths []string
+}
+
 // Result is what an operation did, or for a Preview what it would do.
 type Result struct {
 	Changes event.Changes
 	// Outputs are the program's, after an Up.
 	Outputs map[string]string
 	Plan    []byte
+	// Found counts the resources that the refresh found to exist.
+	Found int
 }
 
 // Create makes an empty stack, unless it exists.
@@ -97,7 +107,7 @@ func (e *Engine) Run(ctx context.Context, request Request) (result Result, err e
 		stream, stop := w.reporter.listen()
 		result.Plan, err = w.operate(ctx, request, stream)
 		stop()
-		result.Changes, result.Outputs = w.reporter.changes, w.reporter.outputs
+		result.Changes, result.Outputs, result.Found = w.reporter.changes, w.reporter.outputs, w.reporter.found
 		return err
 	})
 	return result, err
@@ -112,7 +122,12 @@ func (w *workspace) operate(ctx context.Context, request Request, stream chan<- 
 		}
 		return os.ReadFile(planFile)
 	case Up:
-		options := []optup.Option{optup.Refresh(), optup.EventStreams(stream)}
+		options := []optup.Option{optup.EventStreams(stream)}
+		if request.Forget == nil {
+			options = append(options, optup.Refresh())
+		} else if err := w.refreshAndForget(ctx, *request.Forget); err != nil {
+			return nil, err
+		}
 		if request.Plan != nil {
 			if err := os.WriteFile(planFile, request.Plan, 0o600); err != nil {
 				return nil, err

@@ -25,6 +25,7 @@ type reporter struct {
 
 	steps   int
 	open    map[string]event.Step // By URN.
+	found   int
 	changes event.Changes
 	outputs map[string]string
 	errors  []string
@@ -146,7 +147,10 @@ func (r *reporter) finish(step apitype.StepEventMetadata, failed bool) {
 	case event.OpRefresh:
 		if finished.Gone = !failed && (step.New == nil || step.Op == apitype.OpDelete); finished.Gone {
 			outcome = event.OpDelete
-		} else if finished.Changes = r.compare(step.Old, step.New); len(finished.Changes) > 0 {
+			break
+		}
+		r.found++
+		if finished.Changes = r.compare(step.Old, step.New); len(finished.Changes) > 0 {
 			outcome = event.OpUpdate
 		}
 	default:

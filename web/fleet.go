@@ -16,7 +16,7 @@ type fleetView struct {
 }
 
 func (v fleetView) cost() cost.Estimate {
-	return cost.Hourly(v.totals.Footprint.HourlyMin, v.totals.Footprint.HourlyMax)
+	return fleet.CostOf(v.totals.Footprint)
 }
 
 // path is this list's address, from the stack after another.

@@ -3,6 +3,8 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,28 +12,28 @@ import (
 
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/specfields"
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// openForm returns the form of the stack in the address, or else that of a new one.
+// openForm returns a blank form for the stack in the address, or else for a new one.
 func (p *portal) openForm(r *http.Request, actor model.Actor) (*formView, error) {
 	offer, err := p.fleet.Offer(actor)
+	view := &formView{inputs: inputs{formData: newFormData()}, offer: offer, vault: vault{p.fleet, actor}, held: map[string]bool{}}
+	if err != nil || chi.URLParam(r, "name") == "" {
+		return view, err
+	}
+	stack, err := p.stack(r, actor)
 	if err != nil {
 		return nil, err
 	}
-	view := &formView{formData: newFormData(), offer: offer}
-	if chi.URLParam(r, "name") != "" {
-		stack, err := p.stack(r, actor)
-		if err != nil {
-			return nil, err
-		}
-		view.stack, view.formData = &stack, formDataOf(stack.Spec)
-		view.Set("version", strconv.Itoa(stack.Version))
+	secrets, err := p.fleet.Secrets(r.Context(), actor, stack.Env, stack.Name)
+	for _, secret := range secrets {
+		view.held[secret.Name] = secret.HasValue
 	}
-	if r.Method == http.MethodPost {
-		view.formData = postedFormData(r.PostForm, view.formData)
-	}
-	return view, nil
+	view.stack = &stack
+	view.Set("version", strconv.Itoa(stack.Version))
+	return view, err
 }
 
 func (p *portal) showForm(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
@@ -39,70 +41,169 @@ func (p *portal) showForm(w http.ResponseWriter, r *http.Request, actor model.Ac
 	if err != nil {
 		return err
 	}
-	p.judgeUnfinished(actor, view)
+	text, err := p.startingText(r, actor, view)
+	if err != nil {
+		return err
+	} else if text != "" {
+		view.showYAML(text)
+		view.toForm()
+	}
+	view.judgeUnfinished()
 	return p.page(w, r, http.StatusOK, view.title(), formPage(view))
 }
 
-// checkForm answers each keystroke with the price and the remarks.
-func (p *portal) checkForm(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+// startingText is the spec of the stack to edit, of the one to clone, or of a template.
+func (p *portal) startingText(r *http.Request, actor model.Actor, view *formView) (string, error) {
+	switch query := r.URL.Query(); {
+	case view.stack != nil:
+		return view.stack.Spec.YAML()
+	case query.Has("template"):
+		template, err := view.offer.Template(query.Get("template"))
+		view.origin = template.Name
+		return template.Text, err
+	case query.Has("clone"):
+		env, name, _ := strings.Cut(query.Get("clone"), "/")
+		original, err := p.fleet.Stack(r.Context(), actor, env, name)
+		if err != nil {
+			return "", err
+		}
+		view.origin = original.Ref()
+		view.Set("env", original.Env)
+		view.Set("team", original.Team)
+		return original.CloneSpec().YAML()
+	default:
+		return "", nil
+	}
+}
+
+func (p *portal) postedForm(r *http.Request, actor model.Actor) (*formView, error) {
 	view, err := p.openForm(r, actor)
+	if err != nil {
+		return nil, err
+	}
+	source := formData{url.Values{}}
+	if r.PostForm.Get("tab") != yamlTab {
+		written, _ := spec.Decode(spec.Source{Text: []byte(r.PostForm.Get("yaml"))}, view.offer.Catalog) // It was accepted when the form was filled.
+		source = formDataOf(written)
+	}
+	view.formData = postedFormData(r.PostForm, source)
+	if !view.fits() {
+		return nil, model.Errorf(model.TooLarge, "The form has more rows than Stoker reads. Go back and remove some.")
+	}
+	view.wrapSecrets()
+	return view, nil
+}
+
+// checkForm answers each keystroke with the price, the remarks and the choices that are left.
+func (p *portal) checkForm(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	view, err := p.postedForm(r, actor)
 	if err != nil {
 		return err
 	}
-	p.judgeUnfinished(actor, view)
+	for _, container := range view.rows("containers") {
+		if _, err := readDotenv(view.Get(container + ".dotenv")); err != nil {
+			view.refuse(container+".dotenv", err.Error())
+		}
+	}
+	view.judgeUnfinished()
 	return render(w, r, http.StatusOK, formVerdict(view))
 }
 
-// judgeUnfinished prices a form before its name and images are typed, and does not yet ask for them.
-func (p *portal) judgeUnfinished(actor model.Actor, view *formView) {
-	filled := postedFormData(view.Values, formData{})
-	blanks := []string{"name"}
-	for i := range view.containers() {
-		blanks = append(blanks, containerPath(i)+".image", containerPath(i)+".name")
+// judgeUnfinished prices a form before its name and images are typed, and does not yet ask for what is blank.
+func (v *formView) judgeUnfinished() {
+	if v.onYAML() {
+		v.judge(v.document())
+		return
+	}
+	filled, blanks := v.clone(), []string{"name"}
+	for _, container := range v.rows("containers") {
+		blanks = append(blanks, container+".image", container+".name")
 	}
 	for i, name := range blanks {
-		filled.Set(name, cmp.Or(strings.TrimSpace(filled.Get(name)), "blank"+strconv.Itoa(i)))
+		filled.Set(name, cmp.Or(filled.word(name), "blank"+strconv.Itoa(i)))
 	}
-	p.judge(actor, view, filled)
+	v.judge(filled.document())
+	for input := range v.remarks {
+		if f := specfields.At(input); f != nil && f.Needed && f.Shape != specfields.List && v.word(input) == "" {
+			delete(v.remarks, input)
+		}
+	}
 }
 
-// judge puts the price and the remarks on the view, and returns the document if it has no fault.
-func (p *portal) judge(actor model.Actor, view *formView, data formData) (spec.Source, bool) {
-	source, faults := data.document()
-	checked, err := p.fleet.Validate(actor, source)
+// judge puts the price and the remarks on the view, and returns the secrets that were typed.
+func (v *formView) judge(doc *document) map[string]string {
+	if v.judged = doc; v.stack != nil {
+		doc.source.Name = v.stack.Name
+	}
+	checked, err := v.vault.fleet.Validate(v.vault.actor, doc.source)
 	if err != nil {
-		faults = append(faults, model.Refusal(err).Faults...)
+		doc.faults = append(doc.faults, model.Refusal(err).Faults...)
+	} else if len(doc.faults) == 0 {
+		v.price = &checked.Cost
 	}
-	view.place(faults, false)
-	view.place(checked.Warnings, true)
-	if err != nil || len(faults) > 0 {
-		return source, false
-	}
-	view.price = &checked.Cost
-	return source, true
+	v.place(doc.faults, doc.inputs, false)
+	v.place(checked.Warnings, doc.inputs, true)
+	return v.secretValues(doc.secrets)
 }
 
 func (p *portal) submitForm(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
-	view, err := p.openForm(r, actor)
+	view, err := p.postedForm(r, actor)
 	if err != nil {
 		return err
 	}
-	if view.rearrange() {
-		p.judgeUnfinished(actor, view)
+	if view.takeDotenvs(); view.onYAML() {
+		view.showYAML(view.Get("yaml"))
+	}
+	if pressed, err := view.rearrange(r.PostForm); err != nil {
+		return err
+	} else if pressed {
+		view.judgeUnfinished()
 		return p.page(w, r, http.StatusOK, view.title(), formPage(view))
 	}
-	source, sound := p.judge(actor, view, view.formData)
-	if !sound {
+	return p.saveForm(w, r, actor, view)
+}
+
+// rearrange does what a button other than the two that save asks, if one was pressed.
+func (v *formView) rearrange(posted url.Values) (pressed bool, err error) {
+	switch list, row := posted.Get("add"), posted.Get("remove"); {
+	case list != "":
+		before := v.clone()
+		if v.added = v.addRow(list); !v.fits() {
+			v.formData = before
+			v.refuse("", "The form holds no more rows. Go on under YAML.")
+		}
+	case strings.Contains(row, "["):
+		list = row[:strings.LastIndex(row, "[")]
+		if index := slices.Index(v.rows(list), row); index >= 0 {
+			v.removeRow(list, index)
+		}
+	case posted.Get("show") == yamlTab && !v.onYAML():
+		err = v.toYAML()
+	case posted.Get("show") == "form" && v.onYAML():
+		v.toForm()
+	default:
+		return posted.Has("show"), nil
+	}
+	return true, err
+}
+
+func (p *portal) saveForm(w http.ResponseWriter, r *http.Request, actor model.Actor, view *formView) error {
+	doc, saveOnly := view.document(), r.PostForm.Has("saveOnly")
+	secrets := view.judge(doc)
+	if !saveOnly {
+		view.requireSecrets(doc.secrets, secrets)
+	}
+	if view.faulty() {
 		return p.page(w, r, http.StatusUnprocessableEntity, view.title(), formPage(view))
 	}
 
 	base, _ := strconv.Atoi(view.Get("version")) // A new stack has none, and builds on 0.
 	draft := fleet.Draft{
-		Env: view.Get("env"), Team: strings.TrimSpace(view.Get("team")), Source: source,
+		Env: view.Get("env"), Team: view.word("team"), Source: doc.source, Secrets: secrets,
 		Accepts: func(version int) bool { return version == base },
 	}
 	if view.stack != nil {
-		draft.Env, draft.Source.Name = view.stack.Env, view.stack.Name
+		draft.Env = view.stack.Env
 	}
 	saved, _, err := p.fleet.Save(r.Context(), actor, draft)
 	switch {
@@ -112,45 +213,25 @@ func (p *portal) submitForm(w http.ResponseWriter, r *http.Request, actor model.
 		refusal := model.Refusal(err)
 		view.explain(refusal)
 		return p.page(w, r, refusal.Code.HTTPStatus(), view.title(), formPage(view))
-	case view.Has("saveOnly"):
+	case saveOnly:
 		return redirect(w, r, stackPath(saved.Env, saved.Name))
 	default:
 		return p.requestRun(w, r, actor, fleet.RunRequest{Env: saved.Env, Name: saved.Name, Operation: model.OpPreview})
 	}
 }
 
-// rearrange does what an add or remove button asks, if one was pressed.
-func (v *formView) rearrange() bool {
-	if index, err := strconv.Atoi(v.Get("removeContainer")); err == nil {
-		v.removeContainer(index)
-	} else if v.Has("addContainer") {
-		v.addContainer()
-	} else {
-		return false
-	}
-	v.sidecarsOpen = true
-	return true
-}
-
 // explain shows why a sound spec was not saved.
 func (v *formView) explain(refusal *model.Error) {
-	faults := refusal.Faults
 	switch {
 	case refusal.Code == model.Outdated && v.stack == nil:
-		faults = []spec.Fault{{Path: "name", Message: "a stack with this name exists; choose another"}}
+		v.place([]spec.Fault{{Path: "name", Message: "a stack with this name exists; choose another"}}, v.judged.inputs, false)
 	case refusal.Code == model.Outdated:
-		faults = []spec.Fault{{Message: "Someone saved version " + strconv.Itoa(v.stack.Version) +
-			" while you were editing. Look at it in another tab first: saving again replaces it with what is below."}}
+		v.refuse("", "Someone saved version "+strconv.Itoa(v.stack.Version)+
+			" while you were editing. Look at it in another tab first: saving again replaces it with what is below.")
 		v.Set("version", strconv.Itoa(v.stack.Version))
-	case len(faults) == 0:
-		faults = []spec.Fault{{Message: refusal.Message}}
+	case len(refusal.Faults) == 0:
+		v.refuse("", refusal.Message)
+	default:
+		v.place(refusal.Faults, v.judged.inputs, false)
 	}
-	v.place(faults, false)
-}
-
-func (v *formView) title() string {
-	if v.stack == nil {
-		return "New workload"
-	}
-	return "Edit " + v.stack.Name
 }

@@ -2,109 +2,102 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
-	"github.com/stoker/stoker/programs/spec"
+	"github.com/stoker/stoker/internal/specfields"
 )
 
 // formData is a spec as typed. Each input is named by its field's path in the spec, so that a fault
-// finds its input. A map is two lists, PATH.name and PATH.value.
+// finds its input. Besides those:
+//
+//	LIST[i]                 marks a row, even a blank one
+//	TABLE[i].key            a row's name
+//	PAIRS.name, PAIRS.value the columns of a map
+//	PATH.type               which of a field's alternatives is given
 type formData struct{ url.Values }
 
-// One more than Cloud Run allows, so that the spec's rule is what refuses it.
-const maxFormContainers = 11
+// A spec with more is edited as YAML.
+const (
+	maxFormContainers = 32
+	maxFormRows       = 200
+	maxFormPairs      = 2000
+)
 
-var containerInputs = []string{"name", "image", "cpu", "memory", "port", "command", "args", "workingDir", "env.name", "env.value"}
+func rowPath(list string, index int) string { return list + "[" + strconv.Itoa(index) + "]" }
 
-func containerPath(index int) string { return fmt.Sprintf("containers[%d]", index) }
+func childPath(parent, name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
 
-func newFormData() formData {
-	return formData{url.Values{
-		"kind": {string(spec.KindWorkerPool)}, "region": {"us-central1"}, "gpu.type": {"nvidia-l4"},
-		"scaling.instances": {"1"}, "scaling.min": {"0"}, "scaling.max": {"1"}, "containers[0].image": {""},
-	}}
+// rows lists the paths of a list's rows. There is always a container.
+func (d formData) rows(list string) (paths []string) {
+	for i := 0; d.Has(rowPath(list, i)) || (list == "containers" && i == 0); i++ {
+		paths = append(paths, rowPath(list, i))
+	}
+	return paths
 }
 
-func formDataOf(s spec.Spec) formData {
-	d := formData{url.Values{}}
-	d.Set("kind", string(s.Kind))
-	d.Set("name", s.Name)
-	d.Set("resourceName", s.ResourceName)
-	d.Set("region", s.Region)
-	d.Set("serviceAccount", s.ServiceAccount)
-	d.setPairs("labels", s.Labels)
-	d.setNumber("scaling.instances", s.Scaling.Instances)
-	d.setNumber("scaling.min", s.Scaling.Min)
-	d.setNumber("scaling.max", s.Scaling.Max)
-	if gpu := s.GPU; gpu != nil {
-		d.Set("gpu.type", gpu.Type)
-		d.Set("gpu.container", gpu.Container)
-		d.Set("gpu.zonalRedundancy", strconv.FormatBool(gpu.ZonalRedundancy))
-	}
-	for i, c := range s.Containers {
-		path := containerPath(i)
-		d.Set(path+".name", c.Name)
-		d.Set(path+".image", c.Image)
-		d.Set(path+".cpu", string(c.CPU))
-		d.Set(path+".memory", string(c.Memory))
-		d.Set(path+".command", shellquote.Join(c.Command...))
-		d.Set(path+".args", shellquote.Join(c.Args...))
-		d.Set(path+".workingDir", c.WorkingDir)
-		d.setNumber(path+".port", c.Port)
-		d.setPairs(path+".env", c.Env)
-	}
-	if service := s.Service; service != nil {
-		d.Set("service.ingress", string(service.Ingress))
-		d.Set("service.public", strconv.FormatBool(service.Public))
-		d.Set("service.invokers", strings.Join(service.Invokers, "\n"))
-		d.Set("service.timeout", string(service.Timeout))
-		d.Set("service.billing", string(service.Billing))
-		d.setNumber("service.concurrency", service.Concurrency)
-	}
-	return d
+func (d formData) addRow(list string) string {
+	path := rowPath(list, len(d.rows(list)))
+	d.Set(path, "")
+	return path
 }
 
-var toLineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// postedFormData undoes what a browser does to line breaks. It sends each as CRLF, so a carriage return
-// that the stored spec really has is put back wherever the text was not edited.
-func postedFormData(posted url.Values, stored formData) formData {
-	original := map[string]string{}
-	for _, values := range stored.Values {
-		for _, value := range values {
-			if strings.Contains(value, "\r") {
-				original[toLineFeeds.Replace(value)] = value
+// removeRow moves the rows after it up.
+func (d formData) removeRow(list string, index int) {
+	moved := url.Values{}
+	for name, values := range d.Values {
+		rest, inList := strings.CutPrefix(name, list+"[")
+		number, inside, _ := strings.Cut(rest, "]")
+		if row, err := strconv.Atoi(number); inList && err == nil && row >= index {
+			if d.Del(name); row > index {
+				moved[rowPath(list, row-1)+inside] = values
 			}
 		}
 	}
-	d := formData{url.Values{}}
-	for name, values := range posted {
-		for _, value := range values {
-			value = toLineFeeds.Replace(value)
-			d.Add(name, cmp.Or(original[value], value))
+	maps.Copy(d.Values, moved)
+}
+
+func (d formData) fits() bool {
+	rows, pairs := 0, 0
+	for name, values := range d.Values {
+		if strings.HasSuffix(name, "]") {
+			rows++
+		} else if strings.HasSuffix(name, ".value") {
+			pairs += len(values) - 1 // A browser also sends the blank row.
 		}
 	}
-	return d
+	return len(d.rows("containers")) <= maxFormContainers && rows <= maxFormRows && pairs <= maxFormPairs
 }
 
-func (d formData) setNumber(path string, number *int) {
-	if number != nil {
-		d.Set(path, strconv.Itoa(*number))
+func (d formData) clone() formData { return formData{maps.Clone(d.Values)} }
+
+func (d formData) word(path string) string { return strings.TrimSpace(d.Get(path)) }
+
+// canBeLeftOut tells whether a field with alternatives may have none of them, as a probe may.
+func canBeLeftOut(f *specfields.Field) bool { return f.Shape == specfields.Group && f.OneOf == "" }
+
+// chosen names the alternative that is given.
+func (d formData) chosen(f *specfields.Field, path string) string {
+	alternatives := f.Alternatives()
+	if len(alternatives) == 0 {
+		return ""
+	} else if canBeLeftOut(f) {
+		return d.Get(path + ".type")
 	}
+	return cmp.Or(d.Get(path+".type"), alternatives[0].Name)
 }
 
-func (d formData) setPairs(path string, pairs map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		d.Add(path+".name", name)
-		d.Add(path+".value", pairs[name])
+// alternativeOf names the alternative with which a field is given, if it is not given with all.
+func alternativeOf(parent, f *specfields.Field) string {
+	if f.OneOf != "" {
+		return f.Name
+	} else if parent.Shape == specfields.Table && f.Name == "version" {
+		return "secret"
 	}
+	return ""
 }
 
 type pair struct{ name, value string }
@@ -120,23 +113,50 @@ func (d formData) pairs(path string) (pairs []pair) {
 	return pairs
 }
 
-func (d formData) containers() int {
-	count := 1
-	for count < maxFormContainers && d.Has(containerPath(count)+".image") {
-		count++
+func (d formData) setPairs(path string, pairs []pair) {
+	d.Del(path + ".name")
+	d.Del(path + ".value")
+	for _, row := range pairs {
+		d.Add(path+".name", row.name)
+		d.Add(path+".value", row.value)
 	}
-	return count
 }
 
-func (d formData) addContainer() { d.Set(containerPath(d.containers())+".image", "") }
+func sortedPairs(entries map[string]string) (pairs []pair) {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		pairs = append(pairs, pair{name, entries[name]})
+	}
+	return pairs
+}
 
-func (d formData) removeContainer(index int) {
-	for i, count := max(index, 1), d.containers(); i < count; i++ {
-		for _, input := range containerInputs {
-			name := containerPath(i) + "." + input
-			if d.Values[name] = d.Values[containerPath(i+1)+"."+input]; i == count-1 {
-				d.Del(name)
+var toLineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// postedFormData undoes what a browser does to line breaks. It sends each as CRLF, so a carriage return
+// that the form's source really has is put back wherever the text was not edited.
+func postedFormData(posted url.Values, source formData) formData {
+	type sent struct{ input, row, text string }
+	at := func(values url.Values, input string, i int) sent {
+		where := sent{input: input, text: toLineFeeds.Replace(values[input][i])}
+		if names := values[strings.TrimSuffix(input, ".value")+".name"]; i < len(names) {
+			where.row = names[i]
+		}
+		return where
+	}
+	inPlace, moved := map[sent]string{}, map[string]string{}
+	for input, values := range source.Values {
+		for i, value := range values {
+			where := at(source.Values, input, i)
+			if inPlace[where] = value; value != where.text {
+				moved[where.text] = value
 			}
 		}
 	}
+	d := formData{url.Values{}}
+	for input, values := range posted {
+		for i := range values {
+			where := at(posted, input, i)
+			d.Add(input, cmp.Or(inPlace[where], moved[where.text], where.text))
+		}
+	}
+	return d
 }

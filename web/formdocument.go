@@ -1,81 +1,133 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/stoker/stoker/internal/specfields"
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// object is a JSON object being written. Unlike a map it keeps a name that was typed twice, for the
-// spec's parser to refuse.
-type object []string
+// document is a form as the JSON that a bot would send, without the inputs that the form hides.
+type document struct {
+	source spec.Source
+	// faults are those of typing that no document can hold.
+	faults []spec.Fault
+	// inputs gives the input that shows the remarks on each path of the spec.
+	inputs map[string]string
+	// given has the inputs, groups and lists that are not blank.
+	given   map[string]bool
+	secrets []secretRow
 
-func jsonText[T string | []string](value T) string {
-	text, _ := json.Marshal(value) // Strings always encode.
-	return string(text)
+	form formData
 }
 
-func (o *object) add(name, valueJSON string) { *o = append(*o, jsonText(name)+":"+valueJSON) }
-
-func (o *object) String() string { return "{" + strings.Join(*o, ",") + "}" }
-
-// fields is an object of the named inputs under a path, without the blank ones.
-func (d formData) fields(path string, names ...string) *object {
-	var o object
-	for _, name := range names {
-		if value := d.Get(path + name); strings.TrimSpace(value) != "" {
-			o.add(name, jsonText(value))
-		}
-	}
-	return &o
+func (d formData) document() *document {
+	doc := &document{form: d, inputs: map[string]string{}, given: map[string]bool{}}
+	doc.source = spec.Source{Text: []byte(cmp.Or(doc.group(specfields.Root, "", ""), "{}")), JSON: true}
+	return doc
 }
 
-func (d formData) pairObject(path string) string {
-	var o object
-	for _, row := range d.pairs(path) {
-		o.add(row.name, jsonText(row.value))
-	}
-	return o.String()
+func jsonText(text string) string {
+	encoded, _ := json.Marshal(text) // Strings always encode.
+	return string(encoded)
 }
 
-// document writes the form as the JSON that a bot would send. It leaves out the inputs that the form
-// hides for the kind. The faults are those of typing that no document can hold.
-func (d formData) document() (source spec.Source, faults []spec.Fault) {
-	service := d.Get("kind") == string(spec.KindService)
-	root := d.fields("", "kind", "name", "resourceName", "region", "serviceAccount")
-	root.add("labels", d.pairObject("labels"))
-	if d.Get("gpu.type") != "" {
-		root.add("gpu", d.fields("gpu.", "type", "zonalRedundancy", "container").String())
+// joined writes JSON by hand. Unlike a map it keeps a name that was typed twice, for the parser to refuse.
+func joined(open string, parts []string, end string) string {
+	if len(parts) == 0 {
+		return ""
 	}
-	if service {
-		root.add("scaling", d.fields("scaling.", "min", "max").String())
-		settings := d.fields("service.", "ingress", "public", "concurrency", "timeout", "billing")
-		settings.add("invokers", jsonText(strings.Fields(d.Get("service.invokers"))))
-		root.add("service", settings.String())
-	} else {
-		root.add("scaling", d.fields("scaling.", "instances").String())
-	}
+	return open + strings.Join(parts, ",") + end
+}
 
-	var containers []string
-	for i := range d.containers() {
-		path := containerPath(i) + "."
-		container := d.fields(path, "name", "image", "cpu", "memory", "workingDir")
-		if service {
-			*container = append(*container, *d.fields(path, "port")...)
-		}
-		for _, name := range []string{"command", "args"} {
-			words, err := shellquote.Split(d.Get(path + name))
-			if err != nil {
-				faults = append(faults, spec.Fault{Path: path + name, Message: "has a quote that is never closed, or ends in a backslash"})
-			}
-			container.add(name, jsonText(words))
-		}
-		container.add("env", d.pairObject(path+"env"))
-		containers = append(containers, container.String())
+// value is a field's JSON, or empty if it is left out. input and path differ inside a table's rows.
+func (d *document) value(f *specfields.Field, input, path string) string {
+	if f.Shape == specfields.Group {
+		return d.group(f, input, path)
 	}
-	root.add("containers", "["+strings.Join(containers, ",")+"]")
-	return spec.Source{Text: []byte(root.String()), JSON: true}, faults
+	d.inputs[path] = input
+	typed := d.form.Get(input)
+	var parts []string
+	switch f.Shape {
+	case specfields.Words:
+		return d.words(f, typed, path)
+	case specfields.Pairs:
+		for _, row := range d.form.pairs(input) {
+			parts = append(parts, jsonText(row.name)+":"+jsonText(row.value))
+		}
+		return joined("{", parts, "}")
+	case specfields.List:
+		for _, row := range d.form.rows(input) {
+			parts = append(parts, cmp.Or(d.group(f, row, row), "{}"))
+		}
+		return joined("[", parts, "]")
+	case specfields.Table:
+		return d.table(f, input)
+	default:
+		if strings.TrimSpace(typed) == "" || (f.Shape == specfields.Switch && typed == f.Unset) {
+			return ""
+		}
+		return jsonText(typed)
+	}
+}
+
+func (d *document) words(f *specfields.Field, typed, path string) string {
+	words := slices.DeleteFunc(strings.Split(typed, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	if f.Verbatim {
+		var err error
+		if words, err = shellquote.Split(typed); err != nil {
+			d.faults = append(d.faults, spec.Fault{Path: path, Message: unclosedQuote})
+		}
+	}
+	for i, word := range words {
+		words[i] = jsonText(word)
+	}
+	return joined("[", words, "]")
+}
+
+const unclosedQuote = "has a quote that is never closed, or ends in a backslash"
+
+func (d *document) table(f *specfields.Field, path string) string {
+	var parts []string
+	for _, row := range d.form.rows(path) {
+		key := d.form.word(row + ".key")
+		entry := d.group(f, row, path+"."+key)
+		if d.inputs[path+"."+key] = row + ".key"; key != "" || entry != "" {
+			parts = append(parts, jsonText(key)+":"+cmp.Or(entry, "{}"))
+		}
+	}
+	return joined("{", parts, "}")
+}
+
+func (d *document) group(f *specfields.Field, input, path string) string {
+	chosen := d.form.chosen(f, input)
+	if input == "gpu" && d.form.Get("gpu.type") == "" {
+		return ""
+	} else if len(f.Alternatives()) > 0 {
+		if d.inputs[path] = input + ".type"; chosen == "" {
+			return ""
+		}
+	}
+	var parts []string
+	for _, child := range f.Fields {
+		if only := alternativeOf(f, child); !child.In(d.form.Get("kind")) || (only != "" && only != chosen) {
+			continue
+		}
+		value := d.value(child, childPath(input, child.Name), childPath(path, child.Name))
+		if child.Name == "stored" {
+			value = d.storedSecret(input, path)
+		} else if child.Name == chosen && child.Shape == specfields.Group {
+			value = cmp.Or(value, "{}")
+		}
+		if value != "" {
+			d.given[childPath(input, child.Name)] = true
+			parts = append(parts, jsonText(child.Name)+":"+value)
+		}
+	}
+	return joined("{", parts, "}")
 }

@@ -1,147 +1,147 @@
 package web
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/fleet"
-	"github.com/stoker/stoker/programs/spec"
+	"github.com/stoker/stoker/internal/specfields"
 )
 
 // formView is the form with Stoker's verdict on it.
 type formView struct {
-	formData
+	inputs
 	offer fleet.Offer
-	// stack is nil for a new one.
+	vault vault
+	// stack is nil for a new one. held names the secrets that have a value.
 	stack *fleet.Stack
-	// price is nil while the spec has faults.
-	price *cost.Estimate
-	// remarks are kept by the path of the input beside which they show, or under "" for the top.
-	remarks map[string][]remark
-	// sidecarsOpen is set after a container was added or removed.
-	sidecarsOpen bool
+	held  map[string]bool
+	// origin is the template or the stack from which a new one starts.
+	origin string
+	// judged is the document that the remarks are about. price is nil while it has faults.
+	judged *document
+	price  *cost.Estimate
+	// added is the row that was just added, whose first input gets the focus.
+	added string
 }
 
-type remark struct {
-	text    string
-	warning bool
-}
-
-type choice struct{ value, text string }
-
-// slots lists the inputs that can show a remark.
-func (v *formView) slots() []string {
-	slots := []string{
-		"", "kind", "name", "resourceName", "region", "serviceAccount", "labels", "gpu.type", "gpu.zonalRedundancy", "gpu.container",
-		"scaling.instances", "scaling.min", "scaling.max",
-		"service.ingress", "service.public", "service.invokers", "service.concurrency", "service.timeout", "service.billing",
+func (v *formView) title() string {
+	if v.stack == nil {
+		return "New workload"
 	}
-	for i := range v.containers() {
-		for _, input := range []string{"name", "image", "cpu", "memory", "port", "command", "args", "workingDir", "env"} {
-			slots = append(slots, containerPath(i)+"."+input)
-		}
-	}
-	return slots
+	return "Edit " + v.stack.Name
 }
-
-// place puts each fault beside its input, or beside the one that holds it.
-func (v *formView) place(faults []spec.Fault, warning bool) {
-	if v.remarks == nil {
-		v.remarks = map[string][]remark{}
-	}
-	slots := v.slots()
-	for _, fault := range faults {
-		slot, subject := "", fault.Path
-		for _, candidate := range slots[1:] {
-			if rest, found := strings.CutPrefix(fault.Path, candidate); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-				slot, subject = candidate, strings.TrimPrefix(rest, ".")
-			}
-		}
-		text := fault.Message
-		if subject != "" && subject[0] != '[' {
-			text = subject + ": " + text
-		}
-		v.remarks[slot] = append(v.remarks[slot], remark{text, warning})
-	}
-}
-
-func (v *formView) faulty(slot string) bool {
-	return slices.ContainsFunc(v.remarks[slot], func(r remark) bool { return !r.warning })
-}
-
-// faultyWithin tells whether a fold must be open. It takes the beginnings of the paths in the fold.
-func (v *formView) faultyWithin(paths ...string) bool {
-	for slot := range v.remarks {
-		if v.faulty(slot) && slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(slot, path) }) {
-			return true
-		}
-	}
-	return false
-}
-
-var punctuation = regexp.MustCompile(`\W+`)
-
-// inputID is a path without the characters that mean something in a selector.
-func inputID(path string) string { return "f-" + punctuation.ReplaceAllString(path, "-") }
 
 func (v *formView) action() string {
 	if v.stack == nil {
 		return "/new"
 	}
-	return v.back() + "/edit"
+	return stackPath(v.stack.Env, v.stack.Name) + "/edit"
 }
 
-func (v *formView) back() string {
+func (v *formView) checkPath() string {
 	if v.stack == nil {
-		return "/"
+		return "/check"
 	}
-	return stackPath(v.stack.Env, v.stack.Name)
+	return stackPath(v.stack.Env, v.stack.Name) + "/check"
 }
 
-func (v *formView) environments() (choices []choice) {
-	for _, env := range v.offer.Environments {
-		choices = append(choices, choice{env.Name, env.Name + " (" + env.Project + ")"})
-	}
-	return choices
+// fold is a part of the form that opens when it is asked to, or needs a person.
+type fold struct {
+	id, title, note string
+	paths           []string
+	// usual means that its fields always have values, so that saying so would tell nothing.
+	usual bool
 }
 
-func (v *formView) gpus() (choices []choice) {
-	for _, offer := range v.offer.Catalog.GPUs {
-		choices = append(choices, choice{offer.Type, offer.Title})
+func under(parent string, names ...string) []string {
+	for i, name := range names {
+		names[i] = parent + "." + name
 	}
-	return append(choices, choice{"", "None"})
+	return names
 }
 
-// regions lists those with GPUs first, and says which they have.
-func (v *formView) regions() []choice {
-	var with, without []choice
-	for _, region := range v.offer.Catalog.RegionNames() {
-		var gpus []string
-		for _, offer := range v.offer.Catalog.GPUs {
-			if slices.Contains(offer.Regions, region) {
-				gpus = append(gpus, gpuName(spec.Spec{GPU: &spec.GPU{Type: offer.Type}}))
-			}
+// containerFolds takes the fields that the first fold has besides those of every container.
+func containerFolds(container string, more ...string) []fold {
+	id, settings := inputID(container), slices.Concat([]string{"cpu", "memory", "port", "command", "args"}, more, []string{"workingDir", "dependsOn"})
+	return []fold{
+		{id + "size", "Container", "size and command", under(container, settings...), true},
+		{id + "variables", "Variables", "plain, secret, or from a .env file", under(container, "env", "secretEnv", "dotenv"), false},
+		{id + "probes", "Probes", "when it has started, and when to restart it", under(container, "startupProbe", "livenessProbe"), false},
+	}
+}
+
+func sidecarFolds(container string) []fold {
+	return append(containerFolds(container), fold{inputID(container) + "storage", "Storage", "its mounts", under(container, "mounts"), false})
+}
+
+func (v *formView) allFolds() []fold {
+	folds := v.folds()
+	for _, container := range v.rows("containers")[1:] {
+		folds = append(folds, sidecarFolds(container)...)
+	}
+	return folds
+}
+
+func (v *formView) folds() []fold {
+	return append(containerFolds("containers[0]", "name"),
+		fold{"requests", "Requests", "who may call it, limits and billing", []string{"service"}, true},
+		fold{"executions", "Executions", "retries, time limit and schedule", under("job", "retries", "timeout", "cron", "timeZone", "cronRegion"), true},
+		fold{"storage", "Storage", "buckets, shares, secret files, Cloud SQL and scratch space", []string{"volumes", "containers[0].mounts"}, false},
+		fold{"sidecars", "Sidecars", "more containers in each instance", append(v.rows("containers")[1:], "gpu.container"), false},
+		fold{"network", "Network", "a way into a VPC", []string{"network"}, false},
+		fold{"revisions", "Revisions", "share the work with earlier ones", []string{"split"}, false},
+		fold{"security", "Security", "identity, keys and protection", []string{"serviceAccount", "encryption", "binaryAuthorization", "protect"}, false},
+		fold{"more", "More", "team, labels and redundancy", []string{"resourceName", "description", "labels", "annotations", "billingLabels", "gpu.zonalRedundancy"}, false},
+	)
+}
+
+func (v *formView) opens(f fold) bool {
+	return v.faulty(f.paths...) || within(v.added, f.paths) ||
+		slices.ContainsFunc(v.judged.secrets, func(row secretRow) bool { return within(row.input, f.paths) && v.lacksSecret(row) })
+}
+
+func (v *formView) inUse(f fold) bool {
+	return !f.usual && slices.ContainsFunc(f.paths, func(path string) bool { return v.judged.given[path] || v.Has(path) && strings.HasSuffix(path, "]") })
+}
+
+// forKinds lets the style sheet hide what the chosen kind does not have.
+func forKinds(path string) templ.Attributes {
+	for ; path != ""; path = path[:max(0, strings.LastIndex(path, "."))] {
+		if f := specfields.At(path); f != nil && len(f.Kinds) > 0 {
+			return templ.Attributes{"data-kinds": strings.Join(f.Kinds, " ")}
 		}
-		if gpus == nil {
-			without = append(without, choice{region, region})
-		} else {
-			with = append(with, choice{region, region + " · " + strings.Join(gpus, ", ")})
-		}
 	}
-	return append(with, without...)
+	return nil
 }
 
-var (
-	ingressChoices = []choice{
-		{string(spec.IngressAll), "The internet"},
-		{string(spec.IngressInternal), "Internal traffic only"},
-		{string(spec.IngressLoadBalancer), "Internal traffic and load balancers"},
+// shownWhen lets form.js show an element only while an input has a value, or any value if that is empty.
+func shownWhen(input, current, value string) templ.Attributes {
+	return templ.Attributes{"data-when": input, "data-is": value, "hidden": current == "" || (value != "" && value != current)}
+}
+
+func placeholder(path string) string {
+	if path == "binaryAuthorization.policy" {
+		return "Off. Type default for the project's"
 	}
-	billingChoices = []choice{
-		{"", "By instance with a GPU, else by request"},
-		{string(spec.BillingInstance), "By instance"},
-		{string(spec.BillingRequest), "By request"},
+	f := specfields.At(path)
+	return cmp.Or(map[string]string{"stored": "After the variable or volume"}[f.Name], f.Example, f.Unset)
+}
+
+var hints = map[string]string{
+	"args": "Quoted as in a shell. Nothing is expanded.",
+	"cron": "Five cron fields, as in 0 2 * * mon-fri. It fires even while Stoker is down.",
+}
+
+func hint(f *specfields.Field) string {
+	if f.Shape == specfields.Words && !f.Verbatim {
+		return f.Doc + " One a line."
 	}
-)
+	return hints[f.Name]
+}
+
+var rowNames = map[string]string{"secretEnv": "secret", "mounts": "mount", "volumes": "volume", "items": "file", "split": "share"}

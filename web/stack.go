@@ -2,10 +2,13 @@ package web
 
 import (
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -16,12 +19,29 @@ type changeRow = spec.Change
 type stackView struct {
 	fleet.Stack
 	// shown is the applied spec if there is one, since the page tells what runs.
-	shown spec.Spec
+	shown     spec.Spec
+	shownCost cost.Estimate
 	// draft is what the latest version changes in the applied one.
 	draft []changeRow
 	yaml  string
 	runs  fleet.Page[model.Run]
 	after string
+
+	secrets    []fleet.Secret
+	executions executionList
+}
+
+// settled tells whether a deployment would have nothing new to bring.
+func (v stackView) settled() bool {
+	return v.Status == model.StackDeployed && len(v.draft) == 0 &&
+		!slices.ContainsFunc(v.secrets, func(s fleet.Secret) bool { return s.InUse && !s.Deployed })
+}
+
+func (v stackView) runnable() bool { return v.shown.Job != nil && v.Status == model.StackDeployed }
+
+// address is that of the page as it is being read.
+func (v stackView) address() string {
+	return executionsPath(v.path(), v.executions.after) + "&after=" + url.QueryEscape(v.after)
 }
 
 func (v stackView) path() string { return stackPath(v.Env, v.Name) }
@@ -45,19 +65,27 @@ func (p *portal) showStack(w http.ResponseWriter, r *http.Request, actor model.A
 	if err != nil {
 		return err
 	}
-	view := stackView{Stack: stack, shown: stack.Spec, after: r.URL.Query().Get("after")}
+	view := stackView{Stack: stack, shown: stack.Spec, shownCost: stack.Cost, after: r.URL.Query().Get("after")}
 	if stack.AppliedVersion > 0 {
 		applied, err := p.fleet.Version(r.Context(), actor, stack.Env, stack.Name, stack.AppliedVersion)
 		if err != nil {
 			return err
 		}
-		view.shown, view.draft = applied.Spec, spec.Diff(&applied.Spec, &stack.Spec)
+		view.shown, view.shownCost, view.draft = applied.Spec, applied.Cost, spec.Diff(&applied.Spec, &stack.Spec)
 	}
 	if view.yaml, err = stack.Spec.YAML(); err != nil {
 		return err
 	}
 	if view.runs, err = p.fleet.Runs(r.Context(), actor, stack.Env, stack.Name, view.after, 20); err != nil {
 		return err
+	}
+	if view.secrets, err = p.fleet.Secrets(r.Context(), actor, stack.Env, stack.Name); err != nil {
+		return err
+	}
+	if stack.Spec.Kind == spec.KindJob {
+		if view.executions, err = p.executions(r, actor, stack); err != nil {
+			return err
+		}
 	}
 	return p.page(w, r, http.StatusOK, stack.Ref(), stackPage(view))
 }

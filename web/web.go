@@ -49,6 +49,12 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, emulated bool, l
 		r.Get("/stacks/{env}/{name}", p.handle(p.showStack))
 		r.Get("/stacks/{env}/{name}/edit", p.handle(p.showForm))
 		r.Post("/stacks/{env}/{name}/edit", p.handle(p.submitForm))
+		r.Post("/stacks/{env}/{name}/check", p.handle(p.checkForm))
+		r.Get("/stacks/{env}/{name}/secrets/{secret}", p.handle(p.showSecret))
+		r.Post("/stacks/{env}/{name}/secrets/{secret}", p.handle(p.changeSecret))
+		r.Get("/stacks/{env}/{name}/execute", p.handle(p.showExecute))
+		r.Post("/stacks/{env}/{name}/execute", p.handle(p.execute))
+		r.Post("/stacks/{env}/{name}/executions/{id}/cancel", p.handle(p.cancelExecution))
 		r.Post("/stacks/{env}/{name}/runs", p.handle(p.startRun))
 		r.Get("/stacks/{env}/{name}/{action:destroy|forget}", p.handle(p.showConfirmation))
 		r.Post("/stacks/{env}/{name}/{action:destroy|forget}", p.handle(p.confirm))
@@ -75,6 +81,9 @@ func (p *portal) handle(page func(http.ResponseWriter, *http.Request, model.Acto
 	}
 }
 
+// A form carries its spec twice, and a browser sends most punctuation as three bytes.
+const maxFormBytes = 8 * spec.MaxBytes
+
 func readPost(w http.ResponseWriter, r *http.Request) error {
 	if r.Method != http.MethodPost {
 		return nil
@@ -82,10 +91,10 @@ func readPost(w http.ResponseWriter, r *http.Request) error {
 	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(30 * time.Second)); err != nil {
 		return err
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, spec.MaxBytes)
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	err := r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return model.Errorf(model.TooLarge, "The form is larger than 1 MiB. Go back and shorten it.")
+		return model.Errorf(model.TooLarge, "The form is larger than 8 MiB. Go back and shorten it.")
 	} else if err != nil {
 		return model.Errorf(model.Malformed, "The form could not be read: %v.", err)
 	}

@@ -45,6 +45,8 @@ func span[T comparable](least, most T, format func(T) string) string {
 func hourly(e cost.Estimate) string  { return span(e.HourlyMin, e.HourlyMax, dollars) }
 func monthly(e cost.Estimate) string { return span(e.MonthlyMin, e.MonthlyMax, dollars) }
 
+func perExecution(e cost.Estimate) string { return span(e.ExecutionMin, e.ExecutionMax, dollars) }
+
 func instances(s spec.Spec) string {
 	least, most := s.InstanceRange()
 	return span(least, most, strconv.Itoa)
@@ -80,17 +82,30 @@ func changeCounts(c event.Changes) string {
 	return cmp.Or(strings.Join(parts, ", "), "No changes")
 }
 
-var kindNames = map[spec.Kind]string{spec.KindWorkerPool: "Worker pool", spec.KindService: "Service"}
+var kindNames = map[spec.Kind]string{spec.KindWorkerPool: "Worker pool", spec.KindService: "Service", spec.KindJob: "Job"}
 
 var operationNames = map[model.Operation]string{
 	model.OpPreview: "Preview", model.OpUp: "Deploy", model.OpRefresh: "Refresh", model.OpDestroy: "Destroy",
 }
 
-var resourceNames = map[string]string{"WorkerPool": "Worker pool", "ServiceIamBinding": "Who may call it"}
+// resourceNames are kept by the end of a type's token.
+var resourceNames = map[string]string{
+	"workerPool:WorkerPool": "Worker pool", "service:Service": "Service", "cloudrunv2/job:Job": "Job",
+	"ServiceIamBinding": "Who may call it", "cloudscheduler/job:Job": "Schedule", "JobIamMember": "Who may start it",
+	"secret:Secret": "Secret", "SecretVersion": "Secret's value", "SecretIamMember": "Who may read the secret",
+}
+
+func isWorkload(typeToken string) bool {
+	return strings.Contains(typeToken, "cloudrunv2") && !strings.Contains(typeToken, "Iam")
+}
 
 func resourceName(typeToken string) string {
-	name := typeToken[strings.LastIndex(typeToken, ":")+1:]
-	return cmp.Or(resourceNames[name], name)
+	for ending, name := range resourceNames {
+		if strings.HasSuffix(typeToken, ending) {
+			return name
+		}
+	}
+	return typeToken
 }
 
 // A tone is a badge's colour and its mark, so that colour never carries the meaning alone.

@@ -1,17 +1,18 @@
-// Package cloudrun reads live resources through Google's Go client.
+// Package cloudrun reads live resources, and starts and cancels executions, through Google's Go clients.
 package cloudrun
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"net/http"
+	"slices"
 	"time"
 
-	"cloud.google.com/go/iam/apiv1/iampb"
 	run "cloud.google.com/go/run/apiv2"
-	"cloud.google.com/go/run/apiv2/runpb"
+	scheduler "cloud.google.com/go/scheduler/apiv1"
+	secretmanager "cloud.google.com/go/secretmanager/apiv1"
 	"github.com/googleapis/gax-go/v2"
 	"golang.org/x/oauth2"
 	"google.golang.org/api/googleapi"
@@ -21,10 +22,15 @@ import (
 // EmulatorToken is the access token that is sent to an emulator, which takes any.
 const EmulatorToken = "emulator"
 
-// Client reads one Cloud Run API.
+// Client is the way to Google, or to one emulator.
 type Client struct {
-	services *run.ServicesClient
-	pools    *run.WorkerPoolsClient
+	services   *run.ServicesClient
+	pools      *run.WorkerPoolsClient
+	jobs       *run.JobsClient
+	executions *run.ExecutionsClient
+	secrets    *secretmanager.Client
+	scheduler  *scheduler.CloudSchedulerClient
+	opened     []io.Closer
 }
 
 // Options returns what Google's clients need to reach an emulator or, if emulatorURL is empty, Google with
@@ -42,91 +48,63 @@ func Options(emulatorURL string) []option.ClientOption {
 
 // New makes a client. See Options for emulatorURL.
 func New(ctx context.Context, emulatorURL string) (*Client, error) {
-	services, err := run.NewServicesRESTClient(ctx, Options(emulatorURL)...)
+	c, options := &Client{}, Options(emulatorURL)
+	var err error
+	c.services = open(ctx, c, run.NewServicesRESTClient, options, &err)
+	c.pools = open(ctx, c, run.NewWorkerPoolsRESTClient, options, &err)
+	c.jobs = open(ctx, c, run.NewJobsRESTClient, options, &err)
+	c.executions = open(ctx, c, run.NewExecutionsRESTClient, options, &err)
+	c.secrets = open(ctx, c, secretmanager.NewRESTClient, options, &err)
+	c.scheduler = open(ctx, c, scheduler.NewCloudSchedulerRESTClient, options, &err)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, c.Close())
 	}
-	pools, err := run.NewWorkerPoolsRESTClient(ctx, Options(emulatorURL)...)
-	if err != nil {
-		return nil, errors.Join(err, services.Close())
+	return c, nil
+}
+
+// open does nothing once an earlier one has failed.
+func open[T io.Closer](ctx context.Context, c *Client, construct func(context.Context, ...option.ClientOption) (T, error), options []option.ClientOption, err *error) (client T) {
+	if *err != nil {
+		return client
 	}
-	return &Client{services, pools}, nil
+	if client, *err = construct(ctx, options...); *err == nil {
+		c.opened = append(c.opened, client)
+	}
+	return client
 }
 
 // Close releases the client.
-func (c *Client) Close() error { return errors.Join(c.services.Close(), c.pools.Close()) }
-
-// Live is a resource as Google has it now. The zero Live means that there is none.
-type Live struct {
-	UID    string
-	Labels map[string]string
-	// Fingerprint changes whenever someone changes the resource or who may call it.
-	Fingerprint string
-	Reconciling bool
-	// Failure is Google's reason, if the last change failed.
-	Failure string
+func (c *Client) Close() (err error) {
+	for _, client := range c.opened {
+		err = errors.Join(err, client.Close())
+	}
+	return err
 }
-
-// Exists tells whether there is a resource.
-func (l Live) Exists() bool { return l.UID != "" }
 
 var patience = []gax.CallOption{gax.WithTimeout(30 * time.Second), gax.WithRetry(func() gax.Retryer {
 	return gax.OnHTTPCodes(gax.Backoff{Initial: 200 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2},
 		http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable)
 })}
 
-// Service reads a service by its full name.
-func (c *Client) Service(ctx context.Context, name string) (Live, error) {
-	service, err := c.services.GetService(ctx, &runpb.GetServiceRequest{Name: name}, patience...)
-	if err != nil {
-		return Live{}, unlessNotFound(err)
-	}
-	policy, err := c.services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: name}, patience...)
-	if err != nil {
-		return Live{}, unlessNotFound(err)
-	}
-	live := liveOf(service)
-	live.Fingerprint += fmt.Sprintf("/%x", policy.GetEtag())
-	return live, nil
+// Answer is an error with which Google answered, cut down to its message.
+type Answer struct {
+	Status  int
+	Message string
 }
 
-// WorkerPool reads a worker pool by its full name.
-func (c *Client) WorkerPool(ctx context.Context, name string) (Live, error) {
-	pool, err := c.pools.GetWorkerPool(ctx, &runpb.GetWorkerPoolRequest{Name: name}, patience...)
-	if err != nil {
-		return Live{}, unlessNotFound(err)
+func (a *Answer) Error() string { return a.Message }
+
+func plain(err error) error {
+	if answer, answered := errors.AsType[*googleapi.Error](err); answered {
+		return &Answer{answer.Code, cmp.Or(answer.Message, http.StatusText(answer.Code))}
 	}
-	return liveOf(pool), nil
+	return err
 }
 
-type workload interface {
-	GetUid() string
-	GetLabels() map[string]string
-	GetGeneration() int64
-	GetReconciling() bool
-	GetTerminalCondition() *runpb.Condition
-}
-
-func liveOf(w workload) Live {
-	live := Live{
-		UID: w.GetUid(), Labels: w.GetLabels(), Reconciling: w.GetReconciling(),
-		Fingerprint: fmt.Sprintf("%s/%d", w.GetUid(), w.GetGeneration()),
-	}
-	if condition := w.GetTerminalCondition(); condition.GetState() == runpb.Condition_CONDITION_FAILED {
-		live.Failure = cmp.Or(condition.GetMessage(), "Google gave no reason.")
-	}
-	return live
-}
-
-// unlessNotFound also cuts Google's error down to its message.
-func unlessNotFound(err error) error {
-	answer, answered := errors.AsType[*googleapi.Error](err)
-	switch {
-	case answered && answer.Code == http.StatusNotFound:
+// unless drops an answer with one of the statuses.
+func unless(err error, statuses ...int) error {
+	if answer, answered := errors.AsType[*Answer](plain(err)); answered && slices.Contains(statuses, answer.Status) {
 		return nil
-	case answered && answer.Message != "":
-		return errors.New(answer.Message)
-	default:
-		return err
 	}
+	return plain(err)
 }

@@ -3,6 +3,7 @@ package cost
 
 import (
 	"math"
+	"time"
 
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -10,45 +11,67 @@ import (
 // HoursPerMonth is the month that Google's price calculator uses.
 const HoursPerMonth = 730
 
+// shortestBilled is the least that Google charges for an instance.
+const shortestBilled = time.Minute
+
 // Estimate runs from the fewest instances that a spec allows to the most. It leaves out requests,
 // network traffic, the free tier and discounts.
 type Estimate struct {
-	HourlyMin  float64 `json:"hourlyMin"`
-	HourlyMax  float64 `json:"hourlyMax"`
-	MonthlyMin float64 `json:"monthlyMin"`
-	MonthlyMax float64 `json:"monthlyMax"`
+	HourlyMin    float64 `json:"hourlyMin"`
+	HourlyMax    float64 `json:"hourlyMax" doc:"For a job: while one execution runs."`
+	MonthlyMin   float64 `json:"monthlyMin"`
+	MonthlyMax   float64 `json:"monthlyMax" doc:"For 730 hours. For a job: of the executions that its schedule starts."`
+	ExecutionMin float64 `json:"executionMin,omitempty" doc:"For a job: one execution whose tasks each take a minute or less."`
+	ExecutionMax float64 `json:"executionMax,omitempty" doc:"For a job: one execution whose tasks each use every retry to its time limit."`
 }
 
-// Hourly makes an estimate from its hourly bounds.
-func Hourly(least, most float64) Estimate {
-	least, most = round(least, 6), round(most, 6) // First, so that the month is always 730 of the hours shown.
-	return Estimate{
-		HourlyMin: least, HourlyMax: most,
-		MonthlyMin: round(least*HoursPerMonth, 2), MonthlyMax: round(most*HoursPerMonth, 2),
-	}
-}
-
-// Of prices a parsed spec.
+// Of prices a parsed spec. One whose region or GPU has left the catalog is priced without them.
 func Of(s spec.Spec, catalog *spec.Catalog) Estimate {
-	prices := tiers[catalog.Regions[s.Region]]
-	idle, busy := prices.instance, prices.instance
-	if s.Kind == spec.KindWorkerPool {
-		idle, busy = prices.workerPool, prices.workerPool
-	} else if s.Service.Billing == spec.BillingRequest {
-		idle, busy = prices.requestIdle, prices.requestBusy
-	}
-	perHour := func(r rate) float64 {
-		var perSecond float64
-		for _, container := range s.Containers {
-			perSecond += container.CPU.Value()*r.vCPU + container.Memory.Value()/(1<<30)*r.gibibyte
-		}
-		if s.GPU != nil {
-			perSecond += prices.gpus[gpu{s.GPU.Type, s.GPU.ZonalRedundancy}]
-		}
-		return perSecond * 3600
-	}
+	idle, busy := instanceHour(s, catalog)
 	least, most := s.InstanceRange()
-	return Hourly(float64(least)*perHour(idle), float64(most)*perHour(busy))
+	// Rounded first, so that a month is 730 of the hours shown.
+	e := Estimate{HourlyMin: round(float64(least)*idle, 6), HourlyMax: round(float64(most)*busy, 6)}
+	e.MonthlyMin, e.MonthlyMax = e.HourlyMin*HoursPerMonth, e.HourlyMax*HoursPerMonth
+	if job := s.Job; job != nil {
+		allTasks, runs := float64(*job.Tasks)*busy, job.RunsPerMonth()
+		e.ExecutionMin = round(allTasks*shortestBilled.Hours(), 6)
+		e.ExecutionMax = round(allTasks*float64(*job.Retries+1)*max(job.Timeout.Value(), shortestBilled).Hours(), 6)
+		e.MonthlyMin, e.MonthlyMax = runs*e.ExecutionMin, runs*e.ExecutionMax
+	}
+	e.MonthlyMin, e.MonthlyMax = round(e.MonthlyMin, 2), round(e.MonthlyMax, 2)
+	return e
+}
+
+// instanceHour is the price of one instance for an hour.
+func instanceHour(s spec.Spec, catalog *spec.Catalog) (idle, busy float64) {
+	const gibibyte = 1 << 30
+	number := catalog.Regions[s.Region]
+	tier := catalog.Tiers[number]
+	if tier == nil {
+		return 0, 0
+	}
+	var gpu float64
+	if s.GPU != nil && catalog.GPUs[s.GPU.Type] != nil {
+		offer := catalog.GPUs[s.GPU.Type]
+		if gpu = offer.Price[number]; s.GPU.ZonalRedundancy {
+			gpu = offer.RedundantPrice[number]
+		}
+	}
+	at := func(rate spec.Rate) float64 {
+		perSecond := gpu
+		for _, container := range s.Containers {
+			perSecond += container.CPU.Value()*rate.CPU + container.Memory.Value()/gibibyte*rate.Memory
+		}
+		return perSecond*3600 + s.DiskBytes()/gibibyte*tier.DiskHour
+	}
+	switch {
+	case s.Kind == spec.KindWorkerPool:
+		return at(tier.WorkerPool), at(tier.WorkerPool)
+	case s.Service != nil && s.Service.Billing == spec.BillingRequest:
+		return at(tier.RequestIdle), at(tier.RequestBusy)
+	default:
+		return at(tier.Instance), at(tier.Instance)
+	}
 }
 
 func round(amount float64, places int) float64 {

@@ -10,9 +10,11 @@ import (
 // Control is what PUT /control sets. A field that a request leaves out keeps its value.
 type Control struct {
 	OperationSeconds float64 `json:"operationSeconds"`
+	// ExecutionSeconds is how long a job's execution runs, once its operation has started it.
+	ExecutionSeconds float64 `json:"executionSeconds"`
 	// GPUQuota is for each project and region.
 	GPUQuota int `json:"gpuQuota"`
-	// FailNextOperation fails the next create, update or delete, and then turns itself off.
+	// FailNextOperation fails the next create, update, delete or execution, and then turns itself off.
 	FailNextOperation bool `json:"failNextOperation"`
 }
 
@@ -33,8 +35,8 @@ func (e *Emulator) serveControl(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		const day = 24 * 60 * 60
-		if control.OperationSeconds < 0 || control.OperationSeconds > day || control.GPUQuota < 0 {
-			writeError(w, invalid("body", "operationSeconds must be from 0 to %d, and gpuQuota 0 or more", day))
+		if min(control.OperationSeconds, control.ExecutionSeconds) < 0 || max(control.OperationSeconds, control.ExecutionSeconds) > day || control.GPUQuota < 0 {
+			writeError(w, invalid("body", "operationSeconds and executionSeconds must be from 0 to %d, and gpuQuota 0 or more", day))
 			return
 		}
 		e.control = control

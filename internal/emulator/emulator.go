@@ -1,5 +1,5 @@
-// Package emulator is a local Cloud Run Admin API v2, for the sandbox and the tests. It starts no
-// containers.
+// Package emulator is a local Cloud Run Admin API v2, with a part of Secret Manager and of Cloud
+// Scheduler, for the sandbox and the tests. It starts no containers.
 //
 // It is there to disagree with Stoker: it follows Google's documentation, decodes into Google's own types,
 // and shares no code with the spec's rules.
@@ -34,13 +34,16 @@ type Emulator struct {
 	*storage
 }
 
-// Open loads the emulator's state from dir. Operations take operationSeconds until /control says otherwise.
+// Open loads the emulator's state from dir. Operations take operationSeconds, and executions ten times
+// that, until /control says otherwise.
 func Open(dir string, operationSeconds float64) (*Emulator, error) {
 	stored, err := openStorage(dir)
 	if err != nil {
 		return nil, err
 	}
-	e := &Emulator{now: time.Now, storage: stored, control: Control{OperationSeconds: operationSeconds, GPUQuota: 16}}
+	e := &Emulator{now: time.Now, storage: stored, control: Control{
+		OperationSeconds: operationSeconds, ExecutionSeconds: 10 * operationSeconds, GPUQuota: 16,
+	}}
 
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
@@ -51,18 +54,24 @@ func Open(dir string, operationSeconds float64) (*Emulator, error) {
 	router.Route("/v2/projects/{project}/locations/{location}", func(r chi.Router) {
 		r.Get("/operations/{id}", e.method(e.getOperation))
 		r.Post("/operations/{id}:wait", e.method(e.getOperation)) // Google's may return early too.
-		r.Route("/{collection:services|workerPools}", func(r chi.Router) {
+		r.Route("/{collection:services|workerPools|jobs}", func(r chi.Router) {
 			r.Get("/", e.method(e.list))
 			r.Post("/", e.method(e.create))
 			r.Get("/{id}", e.method(e.get))
 			r.Patch("/{id}", e.method(e.update))
 			r.Delete("/{id}", e.method(e.delete))
-			r.Get("/{id}:getIamPolicy", e.method(e.getPolicy))
-			r.Post("/{id}:setIamPolicy", e.method(e.setPolicy))
+			r.Get("/{id}:getIamPolicy", e.method(on(e.find, getPolicy)))
+			r.Post("/{id}:setIamPolicy", e.method(on(e.find, e.setPolicy)))
 			r.Get("/{id}/revisions", e.method(e.listRevisions))
 			r.Get("/{id}/revisions/{revision}", e.method(e.getRevision))
+			r.Post("/{id}:run", e.method(on(e.findJob, e.runJob)))
+			r.Get("/{id}/executions", e.method(on(e.findJob, listExecutions)))
+			r.Get("/{id}/executions/{execution}", e.method(on(e.findJob, getExecution)))
+			r.Post("/{id}/executions/{execution}:cancel", e.method(on(e.findJob, e.cancelExecution)))
 		})
 	})
+	router.Route("/v1/projects/{project}/secrets", e.secretRoutes)
+	router.Route("/v1/projects/{project}/locations/{location}/jobs", e.schedulerRoutes)
 	e.router = router
 	return e, nil
 }
@@ -100,6 +109,17 @@ func (c call) decode(into proto.Message) error {
 	return nil
 }
 
+// on makes a method of a handler that works on the record which find gives.
+func on(find func(call) (*record, error), handle func(call, *record) (proto.Message, error)) func(call) (proto.Message, error) {
+	return func(c call) (proto.Message, error) {
+		r, err := find(c)
+		if err != nil {
+			return nil, err
+		}
+		return handle(c, r)
+	}
+}
+
 func (e *Emulator) method(handle func(call) (proto.Message, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		reply, err := e.answer(w, r, handle)
@@ -125,7 +145,8 @@ func (e *Emulator) answer(w http.ResponseWriter, r *http.Request, handle func(ca
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.finishDueOperations(); err != nil {
+	// There are no timers, so a restart loses none.
+	if err := errors.Join(e.finishDueOperations(), e.fireDueCrons(), e.advanceExecutions()); err != nil {
 		return nil, err
 	}
 	reply, err := handle(call{r, body})

@@ -32,7 +32,7 @@ func keepOutputs(current, wanted proto.Message) {
 }
 
 // masked returns current, with the fields that an update mask names taken from sent.
-func masked(current, sent workload, mask string) (workload, error) {
+func masked[M proto.Message](current, sent M, mask string) (M, error) {
 	merged := proto.CloneOf(current)
 	for path := range strings.SplitSeq(mask, ",") {
 		from, to := sent.ProtoReflect(), merged.ProtoReflect()
@@ -42,7 +42,7 @@ func masked(current, sent workload, mask string) (workload, error) {
 			field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
 			switch last := i == len(names)-1; {
 			case field == nil || (!last && (field.Message() == nil || field.IsList() || field.IsMap())):
-				return nil, invalid("update_mask", "%q is not a valid field path.", path)
+				return current, invalid("update_mask", "%q is not a valid field path.", path)
 			case last:
 				copyField(from, to, field)
 			default:

@@ -21,19 +21,16 @@ func (r *record) policy() *iampb.Policy {
 	return r.Policy.message
 }
 
-func (e *Emulator) getPolicy(c call) (proto.Message, error) {
-	r, err := e.find(c)
-	if err != nil {
-		return nil, err
-	}
-	return r.policy(), nil
+// grants tells whether the resource's own policy gives an account a role. The emulator has no project policy.
+func (r *record) grants(role, account string) bool {
+	return slices.ContainsFunc(r.policy().GetBindings(), func(binding *iampb.Binding) bool {
+		return binding.GetRole() == role && slices.Contains(binding.GetMembers(), "serviceAccount:"+account)
+	})
 }
 
-func (e *Emulator) setPolicy(c call) (proto.Message, error) {
-	r, err := e.find(c)
-	if err != nil {
-		return nil, err
-	}
+func getPolicy(_ call, r *record) (proto.Message, error) { return r.policy(), nil }
+
+func (e *Emulator) setPolicy(c call, r *record) (proto.Message, error) {
 	var request iampb.SetIamPolicyRequest
 	if err := c.decode(&request); err != nil {
 		return nil, err

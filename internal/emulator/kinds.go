@@ -2,42 +2,64 @@ package emulator
 
 import (
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/genproto/googleapis/api"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// workload is what Google's Service and WorkerPool have in common.
+// workload is what Google's Service, WorkerPool and Job have in common.
 type workload interface {
 	proto.Message
+	metadata
 	GetName() string
 	GetUid() string
 	GetGeneration() int64
 	GetEtag() string
+	GetLaunchStage() api.LaunchStage
+}
+
+type metadata interface {
 	GetLabels() map[string]string
 	GetAnnotations() map[string]string
+}
+
+// revised is a workload that has revisions: a service or a worker pool.
+type revised interface {
+	workload
 	GetDescription() string
 	GetLatestCreatedRevision() string
 	GetLatestReadyRevision() string
 }
 
-// template is what their revision templates have in common.
+// template is what the templates of their instances have in common.
 type template interface {
 	proto.Message
-	GetRevision() string
-	GetLabels() map[string]string
-	GetAnnotations() map[string]string
 	GetContainers() []*runpb.Container
+	GetVolumes() []*runpb.Volume
+	GetVpcAccess() *runpb.VpcAccess
 	GetNodeSelector() *runpb.NodeSelector
+	GetServiceAccount() string
+}
+
+type revisionTemplate interface {
+	template
+	metadata
+	GetRevision() string
 }
 
 // kind is what differs between the collections.
 type kind struct {
 	// title is the name in Google's messages, and idParameter the query parameter of a create.
 	title, idParameter string
-	empty              func() workload
-	template           func(workload) template
+	longestID          int
+	// rivals are the collections in which its names are unique.
+	rivals   []string
+	empty    func() workload
+	template func(workload) template
 	// admit refuses a request that Google would refuse, and fills in its defaults.
 	admit func(w workload, gpuQuota int) error
+	// inPreview tells whether it uses a preview feature of its own kind.
+	inPreview func(workload) bool
 	// instances is how many run at the least.
 	instances func(workload) int
 	// targets are the revisions that the split names.
@@ -47,7 +69,7 @@ type kind struct {
 	page  func(items []workload, next string) proto.Message
 }
 
-var kinds = map[string]*kind{"services": &serviceKind, "workerPools": &workerPoolKind}
+var kinds = map[string]*kind{"services": &serviceKind, "workerPools": &workerPoolKind, "jobs": &jobKind}
 
 // set assigns a field that the kinds share by name, though not by type.
 func set[V any](message proto.Message, name protoreflect.Name, value V) {

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
-	"time"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -16,13 +15,13 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-func newReply(parent string, w workload) (*longrunningpb.Operation, error) {
+func newReply(parent string, w proto.Message) (*longrunningpb.Operation, error) {
 	metadata, err := anypb.New(w)
 	return &longrunningpb.Operation{Name: parent + "/operations/" + uuid.NewString(), Metadata: metadata}, err
 }
 
-// rehearsal answers a request with validateOnly.
-func rehearsal(c call, w workload) (proto.Message, error) {
+// rehearsal is an operation that is done at once, as one with validateOnly is.
+func rehearsal(c call, w proto.Message) (proto.Message, error) {
 	reply, err := newReply(c.parent(), w)
 	reply.Done, reply.Result = true, &longrunningpb.Operation_Response{Response: reply.GetMetadata()}
 	return reply, err
@@ -40,7 +39,7 @@ func (e *Emulator) begin(r *record, op *operation) (proto.Message, error) {
 		return nil, err
 	}
 	op.Reply.message = reply
-	op.DueAt = e.now().Add(time.Duration(e.control.OperationSeconds * float64(time.Second)))
+	op.DueAt = e.now().Add(duration(e.control.OperationSeconds))
 	r.Operations = append(r.Operations, op)
 	if e.control.OperationSeconds == 0 {
 		return reply, e.finish(r)
@@ -48,7 +47,6 @@ func (e *Emulator) begin(r *record, op *operation) (proto.Message, error) {
 	return reply, e.save(r)
 }
 
-// finishDueOperations runs before each request. There are no timers, so a restart loses none.
 func (e *Emulator) finishDueOperations() error {
 	for _, r := range e.busy {
 		if !r.pending().DueAt.After(e.now()) {
@@ -79,10 +77,10 @@ func (e *Emulator) finish(r *record) error {
 
 	if op.Delete {
 		set(w, "delete_time", timestamppb.New(e.now()))
-		r.Resource, r.Revisions, r.Policy = nil, nil, nil
+		r.Resource, r.Revisions, r.Policy, r.Executions = nil, nil, nil, nil
 	} else {
 		set(w, "observed_generation", w.GetGeneration())
-		if r.latestFailure() == "" {
+		if w, has := w.(revised); has && r.latestFailure() == "" {
 			set(w, "latest_ready_revision", w.GetLatestCreatedRevision())
 		}
 		r.kind().serve(w)
@@ -115,6 +113,9 @@ func (e *Emulator) takeFailure() bool {
 
 // latestFailure is why the newest revision is not ready, if it has failed.
 func (r *record) latestFailure() string {
+	if len(r.Revisions) == 0 {
+		return ""
+	}
 	for _, condition := range r.Revisions[len(r.Revisions)-1].message.GetConditions() {
 		return condition.GetMessage()
 	}
@@ -124,8 +125,14 @@ func (r *record) latestFailure() string {
 // foreseeFailure decides whether a change that Google has accepted will fail later, and with what message.
 func (e *Emulator) foreseeFailure(r *record) string {
 	if e.takeFailure() {
-		return fmt.Sprintf("Revision '%s' is not ready and cannot serve traffic. The user-provided container failed the configured startup probe checks.",
-			path.Base(r.Resource.message.GetLatestCreatedRevision()))
+		if w, has := r.Resource.message.(revised); has {
+			return fmt.Sprintf("Revision '%s' is not ready and cannot serve traffic. The user-provided container failed the configured startup probe checks.",
+				path.Base(w.GetLatestCreatedRevision()))
+		}
+		return fmt.Sprintf("Image '%s' not found.", r.kind().template(r.Resource.message).GetContainers()[0].GetImage())
+	}
+	if failure := e.unreadableSecret(r); failure != "" {
+		return failure
 	}
 	// A failed revision stays failed: only a new one, or a split that avoids it, mends the resource.
 	for _, target := range r.kind().targets(r.Resource.message) {
@@ -133,6 +140,10 @@ func (e *Emulator) foreseeFailure(r *record) string {
 			return r.latestFailure()
 		}
 	}
+	return e.overQuota(r)
+}
+
+func (e *Emulator) overQuota(r *record) string {
 	if wanted := r.gpus(); wanted > 0 {
 		others := 0
 		for _, other := range e.records {
@@ -149,12 +160,21 @@ func (e *Emulator) foreseeFailure(r *record) string {
 }
 
 // gpus is how many GPUs a resource holds at the least. One that never became ready holds none.
-func (r *record) gpus() int {
-	if r.Resource == nil || (r.latestFailure() != "" && r.Resource.message.GetLatestReadyRevision() == "") {
+func (r *record) gpus() (count int) {
+	if r.Resource == nil {
 		return 0
 	}
-	if w := r.Resource.message; r.kind().template(w).GetNodeSelector().GetAccelerator() != "" {
-		return r.kind().instances(w)
+	w := r.Resource.message
+	if w, has := w.(revised); has && r.latestFailure() != "" && w.GetLatestReadyRevision() == "" {
+		return 0
 	}
-	return 0
+	for _, x := range r.Executions {
+		if execution := x.Resource.message; execution.GetReconciling() && execution.GetTemplate().GetNodeSelector() != nil {
+			count += int(execution.GetParallelism())
+		}
+	}
+	if r.kind().template(w).GetNodeSelector().GetAccelerator() != "" {
+		count += r.kind().instances(w)
+	}
+	return count
 }

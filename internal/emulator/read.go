@@ -39,7 +39,7 @@ func (e *Emulator) list(c call) (proto.Message, error) {
 			all = append(all, r.Resource.message)
 		}
 	}
-	items, next, err := pageOf(c, all)
+	items, next, err := pageOf(c, all, workload.GetName)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (e *Emulator) listRevisions(c call) (proto.Message, error) {
 	for _, revision := range r.Revisions {
 		all = append(all, revision.message)
 	}
-	items, next, err := pageOf(c, all)
+	items, next, err := pageOf(c, all, (*runpb.Revision).GetName)
 	return &runpb.ListRevisionsResponse{Revisions: items, NextPageToken: next}, err
 }
 
@@ -77,8 +77,9 @@ func (e *Emulator) getOperation(c call) (proto.Message, error) {
 	return nil, status.Errorf(codes.NotFound, "Operation '%s' does not exist.", c.param("id"))
 }
 
-// pageOf cuts a page from all. The token holds the last name given, so a change between pages skips nothing.
-func pageOf[T interface{ GetName() string }](c call, all []T) (items []T, next string, err error) {
+// pageOf cuts a page from all, in the order of their keys, which begin with the collection's name. The
+// token holds the last key given, so a change between pages skips nothing.
+func pageOf[T any](c call, all []T, key func(T) string) (items []T, next string, err error) {
 	const largestPage = 100
 	size := largestPage
 	if text := c.query("pageSize"); text != "" && text != "0" {
@@ -90,10 +91,10 @@ func pageOf[T interface{ GetName() string }](c call, all []T) (items []T, next s
 	if err != nil || (len(after) > 0 && !strings.HasPrefix(string(after), c.collection()+"/")) {
 		return nil, "", invalid("page_token", "The token is not valid.")
 	}
-	items = slices.DeleteFunc(all, func(item T) bool { return item.GetName() <= string(after) })
-	slices.SortFunc(items, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+	items = slices.DeleteFunc(all, func(item T) bool { return key(item) <= string(after) })
+	slices.SortFunc(items, func(a, b T) int { return strings.Compare(key(a), key(b)) })
 	if size = min(max(size, 1), largestPage); len(items) > size {
-		return items[:size], base64.RawURLEncoding.EncodeToString([]byte(items[size-1].GetName())), nil
+		return items[:size], base64.RawURLEncoding.EncodeToString([]byte(key(items[size-1]))), nil
 	}
 	return items, "", nil
 }

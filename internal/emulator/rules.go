@@ -14,7 +14,7 @@ import (
 const gpuLimit = "nvidia.com/gpu"
 
 var (
-	resourceID       = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,47}[a-z0-9])?$`)
+	resourceID       = regexp.MustCompile(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
 	labelKey         = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
 	labelValue       = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
 	quantity         = regexp.MustCompile(`^[0-9.]{1,20}[a-zA-Z]{0,2}$`)
@@ -40,7 +40,8 @@ func containerField(index int, name string) string {
 	return fmt.Sprintf("template.containers[%d].%s", index, name)
 }
 
-func checkMetadata(field string, labels, annotations map[string]string) error {
+func checkMetadata(field string, m metadata) error {
+	labels, annotations := m.GetLabels(), m.GetAnnotations()
 	if len(labels) > 64 {
 		return invalid(field+"labels", "At most 64 labels are allowed.")
 	}
@@ -77,12 +78,18 @@ func admitContainers(name string, t template, redundancyGiven bool) (gpu bool, e
 				return false, invalid(containerField(i, "env"), "A variable needs a name, and a value of at most 32768 bytes.")
 			}
 		}
+		if err := admitProbes(container, i, accelerator != ""); err != nil {
+			return false, err
+		}
 		if err := admitResources(container, accelerator, containerField(i, "resources")); err != nil {
 			return false, err
 		}
 		if _, has := container.GetResources().GetLimits()[gpuLimit]; has {
 			gpus++
 		}
+	}
+	if err := cmp.Or(checkDependencies(containers), checkVolumes(t), admitVPC(t.GetVpcAccess())); err != nil {
+		return false, err
 	}
 
 	switch region := strings.Split(name, "/")[3]; {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +15,11 @@ import (
 )
 
 var serviceKind = kind{
-	title: "SERVICE", idParameter: "serviceId",
-	empty:    func() workload { return &runpb.Service{} },
-	template: func(w workload) template { return w.(*runpb.Service).GetTemplate() },
-	admit:    func(w workload, gpuQuota int) error { return admitService(w.(*runpb.Service), gpuQuota) },
+	title: "SERVICE", idParameter: "serviceId", longestID: 49, rivals: []string{"services", "workerPools"},
+	inPreview: func(w workload) bool { return w.(*runpb.Service).GetTemplate().GetServiceMesh() != nil },
+	empty:     func() workload { return &runpb.Service{} },
+	template:  func(w workload) template { return w.(*runpb.Service).GetTemplate() },
+	admit:     func(w workload, gpuQuota int) error { return admitService(w.(*runpb.Service), gpuQuota) },
 	instances: func(w workload) int {
 		service := w.(*runpb.Service)
 		return int(max(service.GetTemplate().GetScaling().GetMinInstanceCount(), service.GetScaling().GetMinInstanceCount(),
@@ -70,6 +72,13 @@ func admitService(service *runpb.Service, gpuQuota int) error {
 
 	if len(service.GetTraffic()) == 0 {
 		service.Traffic = []*runpb.TrafficTarget{{Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST, Percent: 100}}
+	}
+	tags := map[string]bool{}
+	for _, target := range service.GetTraffic() {
+		if tag := target.GetTag(); tag != "" && (tags[tag] || len(tag)+len(path.Base(service.GetName())) > 46) {
+			return invalid("traffic", "Tags must be unique, and the combined length of a tag and the service name cannot exceed 46 characters.")
+		}
+		tags[target.GetTag()] = true
 	}
 	return checkSplit("traffic", service.GetTraffic(), func(target *runpb.TrafficTarget) bool {
 		return target.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION

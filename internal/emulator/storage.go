@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,10 @@ type record struct {
 	Revisions  []packed[*runpb.Revision]
 	Policy     *packed[*iampb.Policy] `json:",omitempty"`
 	Operations []*operation
+	Executions []*execution `json:",omitempty"`
+	// A record without a Resource may be another API's.
+	Secret *secret  `json:",omitempty"`
+	Cron   *cronJob `json:",omitempty"`
 }
 
 type operation struct {
@@ -82,6 +87,7 @@ type storage struct {
 	dir        string
 	records    map[string]*record
 	busy       map[string]*record // Those with an operation in progress.
+	timed      map[string]*record // Those with a schedule, or an execution in progress.
 	operations map[string]*operation
 }
 
@@ -93,7 +99,7 @@ func openStorage(dir string) (*storage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &storage{dir: dir, records: map[string]*record{}, busy: map[string]*record{}, operations: map[string]*operation{}}
+	s := &storage{dir: dir, records: map[string]*record{}, busy: map[string]*record{}, timed: map[string]*record{}, operations: map[string]*operation{}}
 	for _, file := range files {
 		if !strings.HasPrefix(file.Name(), "projects") || !strings.HasSuffix(file.Name(), ".json") {
 			continue
@@ -117,8 +123,15 @@ func (s *storage) index(r *record) {
 	if r.pending() != nil {
 		s.busy[r.Name] = r
 	}
+	delete(s.timed, r.Name)
+	if r.Cron != nil || slices.ContainsFunc(r.Executions, func(x *execution) bool { return x.Resource.message.GetReconciling() }) {
+		s.timed[r.Name] = r
+	}
 	for _, op := range r.Operations {
 		s.operations[op.Reply.message.GetName()] = op
+	}
+	for _, x := range r.Executions {
+		s.operations[x.Operation.Reply.message.GetName()] = x.Operation
 	}
 }
 

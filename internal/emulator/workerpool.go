@@ -3,13 +3,15 @@ package emulator
 import (
 	"cmp"
 	"path"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
 )
 
 var workerPoolKind = kind{
-	title: "WORKER_POOL", idParameter: "workerPoolId",
+	title: "WORKER_POOL", idParameter: "workerPoolId", longestID: 49, rivals: []string{"services", "workerPools"},
+	inPreview: func(w workload) bool { return w.(*runpb.WorkerPool).GetTemplate().GetVpcAccess().GetConnector() != "" },
 	empty:     func() workload { return &runpb.WorkerPool{} },
 	template:  func(w workload) template { return w.(*runpb.WorkerPool).GetTemplate() },
 	admit:     func(w workload, _ int) error { return admitWorkerPool(w.(*runpb.WorkerPool)) },
@@ -48,6 +50,11 @@ func admitWorkerPool(pool *runpb.WorkerPool) error {
 		}
 		if container.GetResources().GetCpuIdle() {
 			return invalid(containerField(i, "resources.cpu_idle"), "CPU is always allocated in a worker pool.")
+		}
+	}
+	if delay := t.GetEncryptionKeyShutdownDuration(); delay != nil {
+		if t.GetEncryptionKeyRevocationAction() != runpb.EncryptionKeyRevocationAction_SHUTDOWN || delay.AsDuration() < time.Hour {
+			return invalid("template.encryption_key_shutdown_duration", "Needs the revocation action SHUTDOWN, and at least 1 hour.")
 		}
 	}
 	t.ServiceAccount = cmp.Or(t.GetServiceAccount(), defaultAccount(pool.GetName()))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"github.com/google/uuid"
@@ -31,11 +32,12 @@ func (e *Emulator) create(c call) (proto.Message, error) {
 }
 
 func (e *Emulator) insert(c call, id string, wanted workload) (proto.Message, error) {
-	if !resourceID.MatchString(id) {
+	if !resourceID.MatchString(id) || len(id) > c.kind().longestID {
 		return nil, invalid(c.kind().idParameter,
-			"Only lowercase letters, digits and hyphens are allowed; it must begin with a letter, may not end with a hyphen, and must be less than 50 characters.")
+			"Only lowercase letters, digits and hyphens are allowed; it must begin with a letter, may not end with a hyphen, and must be less than %d characters.",
+			c.kind().longestID+1)
 	}
-	for collection := range kinds { // Services and worker pools share their names.
+	for _, collection := range c.kind().rivals {
 		if e.live(c.parent()+"/"+collection+"/"+id) != nil {
 			return nil, status.Errorf(codes.AlreadyExists, "Resource '%s' already exists.", id)
 		}
@@ -85,13 +87,12 @@ func (e *Emulator) apply(c call, r *record, current, wanted workload) (proto.Mes
 	k := c.kind()
 	keepOutputs(current, wanted)
 	set(wanted, "name", r.Name)
-	set(wanted, "launch_stage", api.LaunchStage_GA) // Google answers with the stage needed, not the one sent.
 	if err := e.admit(k, wanted); err != nil {
 		return nil, err
 	}
 
 	var revision *runpb.Revision
-	if c.flag("forceNewRevision") || !proto.Equal(k.template(current), k.template(wanted)) {
+	if _, has := wanted.(revised); has && (c.flag("forceNewRevision") || !proto.Equal(k.template(current), k.template(wanted))) {
 		var err error
 		if revision, err = e.newRevision(r, wanted); err != nil {
 			return nil, err
@@ -120,18 +121,30 @@ func (e *Emulator) apply(c call, r *record, current, wanted workload) (proto.Mes
 }
 
 func (e *Emulator) admit(k *kind, wanted workload) error {
-	if len(wanted.GetDescription()) > 512 {
-		return invalid("description", "Must be at most 512 characters.")
+	if err := cmp.Or(checkMetadata("", wanted), k.admit(wanted, e.control.GPUQuota)); err != nil {
+		return err
 	}
-	t := k.template(wanted)
-	return cmp.Or(
-		checkMetadata("", wanted.GetLabels(), wanted.GetAnnotations()),
-		checkMetadata("template.", t.GetLabels(), t.GetAnnotations()),
-		k.admit(wanted, e.control.GPUQuota))
+	if w, has := wanted.(revised); has {
+		if utf8.RuneCountInString(w.GetDescription()) > 512 {
+			return invalid("description", "Must be at most 512 characters.")
+		}
+		if err := checkMetadata("template.", k.template(w).(revisionTemplate)); err != nil {
+			return err
+		}
+	}
+	needed := api.LaunchStage_GA
+	if k.inPreview(wanted) || hasDisk(k.template(wanted)) {
+		if needed = api.LaunchStage_BETA; wanted.GetLaunchStage() != needed && wanted.GetLaunchStage() != api.LaunchStage_ALPHA {
+			return status.Error(codes.FailedPrecondition,
+				"The feature is not supported in the declared launch stage on the resource. The launch stage should be specified at least as BETA.")
+		}
+	}
+	set(wanted, "launch_stage", needed) // Google answers with the stage needed, not the one sent.
+	return nil
 }
 
 func (e *Emulator) newRevision(r *record, w workload) (*runpb.Revision, error) {
-	t, prefix := r.kind().template(w), path.Base(r.Name)+"-"
+	t, prefix := r.kind().template(w).(revisionTemplate), path.Base(r.Name)+"-"
 	id := cmp.Or(t.GetRevision(), fmt.Sprintf("%s%05d-%s", prefix, len(r.Revisions)+1, strings.ToLower(rand.Text()[:3])))
 	if !strings.HasPrefix(id, prefix) {
 		return nil, invalid("template.revision", "The name must begin with '%s'.", prefix)
@@ -141,7 +154,7 @@ func (e *Emulator) newRevision(r *record, w workload) (*runpb.Revision, error) {
 	}
 	revision := &runpb.Revision{
 		Name: r.Name + "/revisions/" + id, Uid: uuid.NewString(), Generation: 1, Service: path.Base(r.Name),
-		CreateTime: timestamppb.New(e.now()), Creator: caller, LaunchStage: api.LaunchStage_GA, Reconciling: true,
+		CreateTime: timestamppb.New(e.now()), Creator: caller, LaunchStage: w.GetLaunchStage(), Reconciling: true,
 	}
 	copyShared(t, revision)
 	return revision, nil

@@ -8,8 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/keys"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/templates"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -18,13 +21,28 @@ type Fleet struct {
 	store        *store.Store
 	catalog      *spec.Catalog
 	environments []model.Environment
+	templates    []templates.Template
+	key          keys.Master
+	clouds       map[string]*cloudrun.Client
 	signals      signals
 }
 
+// Config is what a Fleet works with.
+type Config struct {
+	Store        *store.Store
+	Catalog      *spec.Catalog
+	Environments []model.Environment
+	Templates    []templates.Template
+	Key          keys.Master
+}
+
 // Open refuses environments that disagree with the stored stacks, whose resources would be forgotten.
-func Open(ctx context.Context, db *store.Store, catalog *spec.Catalog, environments []model.Environment) (*Fleet, error) {
-	f := &Fleet{store: db, catalog: catalog, environments: environments}
-	return f, db.InTx(ctx, func(tx *store.Tx) error {
+func Open(ctx context.Context, config Config) (*Fleet, error) {
+	f := &Fleet{
+		store: config.Store, catalog: config.Catalog, environments: config.Environments, templates: config.Templates, key: config.Key,
+		clouds: map[string]*cloudrun.Client{},
+	}
+	return f, f.store.InTx(ctx, func(tx *store.Tx) error {
 		inUse, err := tx.EnvironmentsInUse(ctx)
 		if err != nil {
 			return err
@@ -35,7 +53,7 @@ func Open(ctx context.Context, db *store.Store, catalog *spec.Catalog, environme
 					stored.Name, stored.Project)
 			}
 		}
-		for _, env := range environments {
+		for _, env := range f.environments {
 			if err := tx.PutEnvironment(ctx, env); err != nil {
 				return err
 			}
@@ -44,18 +62,33 @@ func Open(ctx context.Context, db *store.Store, catalog *spec.Catalog, environme
 	})
 }
 
+// Connect gives the fleet its way to an environment. Each needs one before the first request.
+func (f *Fleet) Connect(env string, client *cloudrun.Client) { f.clouds[env] = client }
+
+// Catalog is what Cloud Run offers, which is no secret.
+func (f *Fleet) Catalog() *spec.Catalog { return f.catalog }
+
 // Offer is what an actor can choose from.
 type Offer struct {
 	Environments []model.Environment
 	Catalog      *spec.Catalog
+	Templates    []templates.Template
 }
 
-// Offer returns the environments, regions and GPUs.
+// Offer returns the environments, regions, GPUs and templates.
 func (f *Fleet) Offer(actor model.Actor) (Offer, error) {
 	if err := requireSignedIn(actor); err != nil {
 		return Offer{}, err
 	}
-	return Offer{f.environments, f.catalog}, nil
+	return Offer{f.environments, f.catalog, f.templates}, nil
+}
+
+// Template finds one of the templates.
+func (o Offer) Template(name string) (templates.Template, error) {
+	if at := slices.IndexFunc(o.Templates, func(t templates.Template) bool { return t.Name == name }); at >= 0 {
+		return o.Templates[at], nil
+	}
+	return templates.Template{}, model.Errorf(model.NotFound, "There is no such template.")
 }
 
 func (f *Fleet) environment(name string) (model.Environment, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // Interrupted is the outcome of a run whose Stoker stopped under it.
@@ -58,6 +59,27 @@ func (f *Fleet) StackToWorkOn(ctx context.Context, actor model.Actor, id string)
 // StateCreated records that a stack's Pulumi state exists. From then on, its absence is a fault.
 func (f *Fleet) StateCreated(ctx context.Context, actor model.Actor, id string) (model.Stack, error) {
 	return f.onStack(ctx, actor, id, func(stack *model.Stack) { stack.StateCreated = true })
+}
+
+// RaiseRollout makes the next up change the workload even if its spec has not.
+func (f *Fleet) RaiseRollout(ctx context.Context, actor model.Actor, id string) (model.Stack, error) {
+	return f.onStack(ctx, actor, id, func(stack *model.Stack) { stack.Rollout++ })
+}
+
+// LastAttempt returns the spec of the last up that could write, if any, and whether the applied one is protected.
+func (f *Fleet) LastAttempt(ctx context.Context, actor model.Actor, id string) (attempted *spec.Spec, protected bool, err error) {
+	stack, _, err := f.StackToWorkOn(ctx, actor, id)
+	if err != nil {
+		return nil, false, err
+	}
+	version, err := f.store.LastAttempt(ctx, id)
+	if model.Is(err, model.NotFound) {
+		return nil, false, nil
+	} else if err != nil {
+		return nil, false, err
+	}
+	applied, err := appliedSpec(ctx, f.store.Reads, stack)
+	return &version.Spec, applied != nil && applied.Protect, err
 }
 
 // Repaired records that a stack's state agrees with the cloud again.

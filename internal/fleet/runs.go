@@ -45,7 +45,7 @@ func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRe
 		}
 		switch run, err = c.RunByKey(ctx, stack.ID, actor.Name, request.IdempotencyKey); {
 		case model.Is(err, model.NotFound):
-			run, err = c.accept(ctx, actor, stack, request)
+			run, err = f.accept(ctx, c, actor, stack, request)
 		case err == nil && (run.Operation != request.Operation || run.PreviewID != request.PreviewID):
 			err = model.Errorf(model.Invalid, "This idempotency key was used for another request, which made run %s.", run.ID)
 		}
@@ -54,7 +54,7 @@ func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRe
 	return run, err
 }
 
-func (c *change) accept(ctx context.Context, actor model.Actor, stack model.Stack, request RunRequest) (model.Run, error) {
+func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack model.Stack, request RunRequest) (model.Run, error) {
 	run := model.Run{
 		ID: model.NewID(), StackID: stack.ID, Operation: request.Operation, Status: model.RunQueued, Version: stack.Version,
 		PreviewID: request.PreviewID, Actor: actor.Name, Via: actor.Via, IdempotencyKey: request.IdempotencyKey, CreatedAt: c.now,
@@ -70,6 +70,11 @@ func (c *change) accept(ctx context.Context, actor model.Actor, stack model.Stac
 		default:
 			run.Version = preview.Version
 		}
+	}
+	if refusal, err := f.obstacle(ctx, c, stack, run); err != nil {
+		return run, err
+	} else if refusal != nil {
+		return run, model.Errorf(model.Conflict, "%s", refusal.Message)
 	}
 	queue, err := c.Queue(ctx, stack.ID)
 	if err != nil {
@@ -90,6 +95,30 @@ func (c *change) accept(ctx context.Context, actor model.Actor, stack model.Stac
 		}
 	}
 	return c.Run(ctx, run.ID)
+}
+
+// obstacle is what keeps a run from going ahead. It is asked when the run is accepted, and again when it starts.
+func (f *Fleet) obstacle(ctx context.Context, c *change, stack model.Stack, run model.Run) (*model.RunError, error) {
+	switch run.Operation {
+	case model.OpDestroy:
+		applied, err := appliedSpec(ctx, c.Reads, stack)
+		if err != nil || applied == nil || (!applied.Protect && !stack.Spec.Protect) {
+			return nil, err
+		}
+		return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() + " is protected. To destroy it, first deploy a version without protect."}, nil
+	case model.OpPreview, model.OpUp:
+		version, err := c.Version(ctx, stack.ID, run.Version)
+		if err != nil {
+			return nil, err
+		}
+		missing, err := f.missingSecrets(ctx, c.Reads, stack.ID, version.Spec)
+		if err != nil || len(missing) == 0 {
+			return nil, err
+		}
+		return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].Path + ": " + missing[0].Message + "."}, nil
+	default:
+		return nil, nil
+	}
 }
 
 // advanceQueue follows the end of a run. The next gets its job, and those behind learn their new place.

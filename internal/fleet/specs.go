@@ -28,6 +28,10 @@ func (f *Fleet) Validate(actor model.Actor, source spec.Source) (Checked, error)
 	if len(report.Errors) == 0 {
 		return Checked{parsed, report.Warnings, cost.Of(parsed, f.catalog)}, nil
 	}
+	return Checked{}, refusalOf(report)
+}
+
+func refusalOf(report spec.Report) *model.Error {
 	first := report.Errors[0]
 	refusal := &model.Error{Code: model.Invalid, Faults: report.Errors, Message: strings.TrimPrefix(first.Path+": "+first.Message, ": ")}
 	if more := len(report.Errors) - 1; more > 0 {
@@ -36,12 +40,12 @@ func (f *Fleet) Validate(actor model.Actor, source spec.Source) (Checked, error)
 	if report.Malformed {
 		refusal.Code = model.Malformed
 	}
-	return Checked{}, refusal
+	return refusal
 }
 
 func (f *Fleet) footprint(s spec.Spec) model.Footprint {
-	estimate := cost.Of(s, f.catalog)
-	footprint := model.Footprint{HourlyMin: estimate.HourlyMin, HourlyMax: estimate.HourlyMax}
+	e := cost.Of(s, f.catalog)
+	footprint := model.Footprint{HourlyMin: e.HourlyMin, HourlyMax: e.HourlyMax, MonthlyMin: e.MonthlyMin, MonthlyMax: e.MonthlyMax}
 	if s.GPU != nil {
 		footprint.GPUsMin, footprint.GPUsMax = s.InstanceRange()
 	}
@@ -54,6 +58,8 @@ type Draft struct {
 	Source spec.Source
 	// Team owns the stack if it is new.
 	Team string
+	// Secrets are new values for the spec's stored secrets. They are saved with it, or not at all.
+	Secrets map[string]string
 	// Accepts, if set, says whether the save may build on the latest version, which is 0 for a new stack.
 	Accepts func(version int) bool
 }
@@ -87,7 +93,17 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 		if err := write(ctx, stack); err != nil {
 			return err
 		}
-		return c.InsertVersion(ctx, stack.ID, version)
+		if err := c.InsertVersion(ctx, stack.ID, version); err != nil {
+			return err
+		}
+		for name, value := range draft.Secrets {
+			if err := f.putSecret(ctx, c, actor, stack, name, value); err != nil {
+				return err
+			}
+		}
+		missing, err := f.missingSecrets(ctx, c.Reads, stack.ID, stack.Spec)
+		checked.Warnings = append(checked.Warnings, missing...)
+		return err
 	})
 	if err != nil {
 		return Stack{}, nil, err
@@ -149,8 +165,11 @@ func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *mo
 		}
 	}
 
-	// Without the kind, since Cloud Run's services and worker pools share their names.
-	stack.ResourceKey = strings.Join([]string{env.Project, next.Region, "workloads", next.CloudName()}, "/")
+	names := "workloads" // Cloud Run's services and worker pools share their names.
+	if next.Kind == spec.KindJob {
+		names = "jobs"
+	}
+	stack.ResourceKey = strings.Join([]string{env.Project, next.Region, names, next.CloudName()}, "/")
 	holder, err := c.StackOfResource(ctx, stack.ResourceKey)
 	if model.Is(err, model.NotFound) || (err == nil && holder.ID == stack.ID) {
 		return nil

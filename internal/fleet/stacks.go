@@ -7,6 +7,7 @@ import (
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // Stack is a stack with its prices.
@@ -17,7 +18,12 @@ type Stack struct {
 }
 
 func (f *Fleet) priced(stack model.Stack) Stack {
-	return Stack{stack, cost.Of(stack.Spec, f.catalog), cost.Hourly(stack.Footprint.HourlyMin, stack.Footprint.HourlyMax)}
+	return Stack{stack, cost.Of(stack.Spec, f.catalog), CostOf(stack.Footprint)}
+}
+
+// CostOf is the price in a footprint.
+func CostOf(f model.Footprint) cost.Estimate {
+	return cost.Estimate{HourlyMin: f.HourlyMin, HourlyMax: f.HourlyMax, MonthlyMin: f.MonthlyMin, MonthlyMax: f.MonthlyMax}
 }
 
 // Stack returns one stack.
@@ -72,6 +78,15 @@ func (f *Fleet) Version(ctx context.Context, actor model.Actor, env, name string
 		return Version{}, err
 	}
 	return Version{version, cost.Of(version.Spec, f.catalog)}, nil
+}
+
+// appliedSpec is nil while no version is deployed.
+func appliedSpec(ctx context.Context, db store.Reads, stack model.Stack) (*spec.Spec, error) {
+	if stack.AppliedVersion == 0 {
+		return nil, nil
+	}
+	version, err := db.Version(ctx, stack.ID, stack.AppliedVersion)
+	return &version.Spec, err
 }
 
 // Forget removes a stack that holds no resources, with its history.

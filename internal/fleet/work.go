@@ -14,6 +14,12 @@ type Assignment struct {
 	Run model.Run
 	// Spec is that of the run's version.
 	Spec spec.Spec
+	// Refusal, if set, is why the run must fail without doing anything.
+	Refusal *model.RunError
+	// Applied is nil while no version is deployed.
+	Applied *spec.Spec
+	// Secrets are all of the stack's, by name.
+	Secrets map[string]SecretValue
 	// PreviewBasis and Plan are those of the preview that the run names. Plan is nil once it is outdated.
 	PreviewBasis string
 	Plan         []byte
@@ -25,6 +31,8 @@ type Outcome struct {
 	Error   *model.RunError
 	Changes event.Changes
 	Outputs map[string]string
+	// Editions are those of the secrets that the run was given.
+	Editions map[string]string
 	// Basis and Plan come from a preview.
 	Basis string
 	Plan  []byte
@@ -64,6 +72,15 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, id string) (ass
 			return err
 		}
 		assignment = Assignment{Run: run, Spec: version.Spec}
+		if assignment.Refusal, err = f.obstacle(ctx, c, stack, run); err != nil {
+			return err
+		}
+		if assignment.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
+			return err
+		}
+		if assignment.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID); err != nil {
+			return err
+		}
 		if run.PreviewID != "" {
 			preview, err := c.Run(ctx, run.PreviewID)
 			if err != nil {
@@ -74,7 +91,7 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, id string) (ass
 				return err
 			}
 		}
-		if run.Operation == model.OpDestroy {
+		if run.Operation == model.OpDestroy && assignment.Refusal == nil {
 			stack.Intent = model.IntentAbsent
 			if err := c.saveStack(ctx, stack); err != nil {
 				return err
@@ -148,6 +165,11 @@ func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack m
 		return err
 	}
 	stack.EndChange(run, f.footprint(version.Spec), outcome.Outputs)
+	if run.Operation == model.OpUp && run.Status == model.RunSucceeded {
+		if err := c.MarkSecretsDeployed(ctx, stack.ID, outcome.Editions); err != nil {
+			return err
+		}
+	}
 	if outcome.Seen != nil {
 		stack.Settle(*outcome.Seen)
 	} else if err := c.Enqueue(ctx, store.RepairJob{StackID: stack.ID}); err != nil {

@@ -3,9 +3,12 @@ package keys
 
 import (
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -68,6 +71,34 @@ func (m Master) Passphrase() string { return m.derive("pulumi passphrase") }
 
 // Fingerprint identifies a secret to the database, and gives nothing to guess at to one who lacks the key.
 func (m Master) Fingerprint(secret string) string { return m.derive("fingerprint of " + secret) }
+
+func (m Master) cipher() cipher.AEAD {
+	key, _ := hex.DecodeString(m.derive("sealed values")) // It was just encoded.
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		panic(err) // Only a key of another length fails.
+	}
+	aead, err := cipher.NewGCMWithRandomNonce(block)
+	if err != nil {
+		panic(err) // Only a block that is not AES fails.
+	}
+	return aead
+}
+
+// Seal encrypts a value, so that it opens only for the same place.
+func (m Master) Seal(value, place string) string {
+	return base64.RawURLEncoding.EncodeToString(m.cipher().Seal(nil, nil, []byte(value), []byte(place))) //nolint:gosec // The nonce is random.
+}
+
+// Unseal reverses Seal.
+func (m Master) Unseal(sealed, place string) (string, error) {
+	data, err := base64.RawURLEncoding.DecodeString(sealed)
+	if err != nil {
+		return "", err
+	}
+	value, err := m.cipher().Open(nil, nil, data, []byte(place))
+	return string(value), err
+}
 
 // ReadOrMake returns the secret in a file. If there is no file, it makes one that only this user can read.
 func ReadOrMake(path string) (string, error) {

@@ -23,6 +23,7 @@ const (
 	Conflict        Code = "conflict"
 	Outdated        Code = "outdated"
 	Busy            Code = "busy"
+	Upstream        Code = "upstream"
 	Internal        Code = "internal"
 )
 
@@ -36,6 +37,7 @@ var httpStatuses = map[Code]int{
 	Conflict:        http.StatusConflict,
 	Outdated:        http.StatusPreconditionFailed,
 	Busy:            http.StatusTooManyRequests,
+	Upstream:        http.StatusBadGateway,
 	Internal:        http.StatusInternalServerError,
 }
 

@@ -47,13 +47,15 @@ const (
 
 // The codes of a RunError that do not come from the engine.
 const (
-	ErrorStalePreview = "stalePreview"
-	ErrorNameTaken    = "nameTaken"
-	ErrorUnreachable  = "googleUnreachable"
-	ErrorLeftBehind   = "leftBehind"
-	ErrorTimedOut     = "timedOut"
-	ErrorInterrupted  = "interrupted"
-	ErrorInternal     = "internal"
+	ErrorStalePreview  = "stalePreview"
+	ErrorNameTaken     = "nameTaken"
+	ErrorProtected     = "protected"
+	ErrorSecretMissing = "secretMissing"
+	ErrorUnreachable   = "googleUnreachable"
+	ErrorLeftBehind    = "leftBehind"
+	ErrorTimedOut      = "timedOut"
+	ErrorInterrupted   = "interrupted"
+	ErrorInternal      = "internal"
 )
 
 // RunError is why a run failed.

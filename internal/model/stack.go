@@ -34,8 +34,9 @@ const (
 
 // Footprint is what a workload takes, from its fewest instances to its most.
 type Footprint struct {
-	GPUsMin, GPUsMax     int
-	HourlyMin, HourlyMax float64
+	GPUsMin, GPUsMax       int
+	HourlyMin, HourlyMax   float64
+	MonthlyMin, MonthlyMax float64
 }
 
 // Stack is one workload in one environment: its spec's versions, and one Pulumi stack.
@@ -65,7 +66,7 @@ type Stack struct {
 	StateSerial int
 	// NeedsRepair is set for as long as the state may disagree with the cloud, or be locked.
 	NeedsRepair bool
-	// Rollout rises to make the next up replace a revision that has failed.
+	// Rollout rises to make the next up replace a revision that has failed, or that has a setting left over.
 	Rollout int
 
 	CreatedAt, UpdatedAt time.Time
@@ -88,6 +89,8 @@ type Version struct {
 type Sighting struct {
 	UID    string
 	Failed bool
+	// Companions means that a secret or a schedule of the stack may be there, with or without the workload.
+	Companions bool
 }
 
 // BeginChange is called before the engine may write. wanted is the footprint of what an up deploys.
@@ -100,6 +103,7 @@ func (s *Stack) BeginChange(operation Operation, wanted Footprint) {
 		s.Footprint = Footprint{
 			max(s.Footprint.GPUsMin, wanted.GPUsMin), max(s.Footprint.GPUsMax, wanted.GPUsMax),
 			max(s.Footprint.HourlyMin, wanted.HourlyMin), max(s.Footprint.HourlyMax, wanted.HourlyMax),
+			max(s.Footprint.MonthlyMin, wanted.MonthlyMin), max(s.Footprint.MonthlyMax, wanted.MonthlyMax),
 		}
 	case OpDestroy:
 		s.Status = StackDestroying
@@ -125,15 +129,15 @@ func (s *Stack) EndChange(run Run, wanted Footprint, outputs map[string]string) 
 // Settle records that the state and the cloud agree, and what the cloud holds.
 func (s *Stack) Settle(seen Sighting) {
 	s.NeedsRepair = false
-	s.ResourceUID, s.HoldsResources = seen.UID, seen.UID != ""
+	s.ResourceUID, s.HoldsResources = seen.UID, seen.UID != "" || seen.Companions
 	if seen.Failed {
 		s.Rollout++
 	}
-	if s.HoldsResources {
+	if seen.UID != "" {
 		return
 	}
 	s.AppliedVersion, s.Footprint, s.Outputs = 0, Footprint{}, nil
-	if s.Intent == IntentAbsent && s.Status != StackNotDeployed {
+	if s.Intent == IntentAbsent && s.Status != StackNotDeployed && !s.HoldsResources {
 		s.Status = StackDestroyed
 	} else if s.Status == StackDeployed {
 		s.Status = StackMissing

@@ -77,6 +77,8 @@ func emulatedEnv(env model.Environment, tools toolchain.Tools) ([]string, error)
 	}
 	return slices.Concat(tools.ProviderEnv, []string{
 		"GOOGLE_CLOUD_RUN_V2_CUSTOM_ENDPOINT=" + env.EmulatorURL + "/v2/",
+		"GOOGLE_SECRET_MANAGER_CUSTOM_ENDPOINT=" + env.EmulatorURL + "/v1/",
+		"GOOGLE_CLOUD_SCHEDULER_CUSTOM_ENDPOINT=" + env.EmulatorURL + "/v1/",
 		"GOOGLE_OAUTH_ACCESS_TOKEN=" + cloudrun.EmulatorToken,
 		"PULUMI_GCP_SKIP_REGION_VALIDATION=true",
 		// The provider asks the metadata server for a project, and Google for the caller's identity.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
 )
 
@@ -40,9 +41,34 @@ func (r *Runner) repair(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Engine.Repair(ctx, t.engineStack(), stacks.Resource(t.workload()), t.owns(live)); err != nil {
+	attempted, protected, err := r.Fleet.LastAttempt(ctx, model.System, t.stack.ID)
+	if err != nil {
 		return err
 	}
-	t.stack, err = r.Fleet.Repaired(ctx, model.System, t.stack.ID, t.sighting(live))
+	// A workload that never deployed well must stay easy to destroy.
+	truth := stacks.Truth{Workload: stacks.Resource(t.workload()), Ours: t.owns(live), Settings: map[string]any{"deletionProtection": protected}}
+	if attempted != nil {
+		if truth.Companions, err = t.liveCompanions(ctx, *attempted); err != nil {
+			return err
+		}
+	}
+	seen := t.sighting(live)
+	if seen.Companions, err = r.Engine.Repair(ctx, t.engineStack(), truth); err != nil {
+		return err
+	}
+	t.stack, err = r.Fleet.Repaired(ctx, model.System, t.stack.ID, seen)
 	return err
+}
+
+func (t *target) liveCompanions(ctx context.Context, s spec.Spec) (live []stacks.Resource, err error) {
+	for _, companion := range kinds[s.Kind].program(t.deployment(s)).Companions {
+		exists, err := companions[companion.Type](t.cloud.Reader, ctx, companion.ID)
+		if err != nil {
+			return nil, unreachable(ctx, err)
+		}
+		if exists {
+			live = append(live, stacks.Resource(companion))
+		}
+	}
+	return live, nil
 }

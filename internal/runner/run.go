@@ -20,6 +20,8 @@ type attempt struct {
 	stops
 	events  *recorder
 	outcome fleet.Outcome
+	// found counts the resources that the engine's refresh saw.
+	found int
 	// unlock waits until the outcome is stored: until then, a repair would take the run for one that broke off.
 	unlock func()
 }
@@ -55,6 +57,9 @@ func (a *attempt) try() (err error) {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	if a.Refusal != nil {
+		return a.Refusal
+	}
 	if stack, _, err := a.Fleet.StackToWorkOn(a.soft, model.System, a.Run.StackID); err != nil {
 		return err
 	} else if stack.NeedsRepair {
@@ -95,7 +100,7 @@ func (a *attempt) prepare(t *target) (live cloudrun.Live, err error) {
 	foreign := live.Exists() && !t.owns(live)
 	// Either the engine's refresh would take a stranger's resource for the stack's, or Google made the
 	// stack's own after the last repair had looked.
-	misplaced := live.Exists() && t.stack.HoldsResources == foreign
+	misplaced := live.Exists() && (t.stack.ResourceUID != "") == foreign
 	if t.stack.NeedsRepair || misplaced {
 		if err := a.repair(a.soft, t); err != nil {
 			return live, err
@@ -119,26 +124,31 @@ func (a *attempt) prepare(t *target) (live cloudrun.Live, err error) {
 
 var errStalePreview = &model.RunError{
 	Code:    model.ErrorStalePreview,
-	Message: "The spec, the state or the live resource has changed since that preview. Nothing was deployed; preview again.",
+	Message: "The spec, a secret, the state or the live resource has changed since that preview. Nothing was deployed; preview again.",
 }
 
-func (a *attempt) operate(t *target, live cloudrun.Live) error {
+func (a *attempt) operate(t *target, live cloudrun.Live) (err error) {
 	// Pulumi checks a plan only step by step, and accepts one that is out of date.
-	basis := fmt.Sprintf("%d %s", t.stack.StateSerial, live.Fingerprint)
+	basis := fmt.Sprintf("%d %s %v", t.stack.StateSerial, live.Fingerprint, a.editions())
 	if a.Run.PreviewID != "" && (a.Plan == nil || a.PreviewBasis != basis || a.Run.Version != t.stack.Version) {
 		return errStalePreview
+	}
+	request := stacks.Request{
+		Stack: t.engineStack(), Operation: stacks.Operation(a.Run.Operation), Plan: a.Plan, Secrets: a.secretTexts(),
+		Emit: a.events.emit, Interrupt: a.soft.Done(),
+	}
+	if a.Run.Operation == model.OpPreview || a.Run.Operation == model.OpUp {
+		if err := a.addProgram(&request, t, live); err != nil {
+			return err
+		}
 	}
 	if a.Run.Operation != model.OpPreview {
 		if err := a.Fleet.BeginChange(a.hard, model.System, a.Run.ID); err != nil {
 			return err
 		}
 	}
-	program, _ := t.program(a.Spec)
-	result, err := a.Engine.Run(a.hard, stacks.Request{
-		Stack: t.engineStack(), Operation: stacks.Operation(a.Run.Operation), Program: program, Plan: a.Plan,
-		Emit: a.events.emit, Interrupt: a.soft.Done(),
-	})
-	a.outcome.Changes, a.outcome.Outputs = result.Changes, result.Outputs
+	result, err := a.Engine.Run(a.hard, request)
+	a.outcome.Changes, a.outcome.Outputs, a.outcome.Editions, a.found = result.Changes, result.Outputs, a.editions(), result.Found
 	if err == nil && a.Run.Operation == model.OpPreview {
 		a.outcome.Basis, a.outcome.Plan = basis, result.Plan
 	}
@@ -159,6 +169,7 @@ func (a *attempt) verify(t *target) error {
 		return &model.RunError{Code: string(stacks.ReasonGoogle), Message: live.Failure}
 	}
 	a.outcome.Seen = new(t.sighting(live))
+	a.outcome.Seen.Companions = a.Run.Operation == model.OpRefresh && a.found > 0
 	return nil
 }
 
@@ -179,7 +190,7 @@ func (a *attempt) conclude(err error) {
 	case isFailure:
 		a.outcome.Error = failure
 	case isEngine:
-		a.outcome.Error = &model.RunError{Code: string(engine.Reason), Message: engine.Message}
+		a.outcome.Error = &model.RunError{Code: string(engine.Reason), Message: engine.Message + adviceOn(engine.Message)}
 	default:
 		a.Log.Error("a run failed inside Stoker", "run", a.Run.ID, "error", err)
 		a.outcome.Error = &model.RunError{Code: model.ErrorInternal, Message: model.Refusal(err).Message}

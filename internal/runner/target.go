@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
-
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs"
@@ -38,23 +36,26 @@ func (t *target) engineStack() stacks.Stack {
 	return stacks.Stack{Name: t.stack.ID, Env: t.cloud.EngineEnv}
 }
 
-func (t *target) program(s spec.Spec) (pulumi.RunFunc, programs.Workload) {
-	return kinds[s.Kind].program(programs.Deployment{Spec: s, Project: t.project, StackID: t.stack.ID, Rollout: t.stack.Rollout})
+func (t *target) deployment(s spec.Spec) programs.Deployment {
+	return programs.Deployment{Spec: s, Project: t.project, StackID: t.stack.ID, Env: t.stack.Env, Team: t.stack.Team, Rollout: t.stack.Rollout}
 }
 
 // workload is the same for every version that can be live, since fleet refuses to change it until then.
-func (t *target) workload() programs.Workload {
-	_, workload := t.program(t.stack.Spec)
-	return workload
+func (t *target) workload() programs.Resource {
+	return kinds[t.stack.Spec.Kind].program(t.deployment(t.stack.Spec)).Workload
 }
 
 // look reads whatever is live under the stack's resource name, which may be someone else's.
 func (t *target) look(ctx context.Context) (cloudrun.Live, error) {
 	live, err := kinds[t.stack.Spec.Kind].read(t.cloud.Reader, ctx, t.workload().ID)
-	if err != nil && ctx.Err() == nil {
-		err = &model.RunError{Code: model.ErrorUnreachable, Message: "Stoker could not read the resource from Google: " + err.Error()}
+	return live, unreachable(ctx, err)
+}
+
+func unreachable(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
 	}
-	return live, err
+	return &model.RunError{Code: model.ErrorUnreachable, Message: "Stoker could not read the resource from Google: " + err.Error()}
 }
 
 func (t *target) owns(live cloudrun.Live) bool {

@@ -36,7 +36,7 @@ func (s *Server) routes(f *fleet.Fleet, db *store.Store, authenticator *auth.Aut
 		fmt.Fprintln(w, "ok")
 	})
 	router.Handle("/api/*", api.Handler(f, authenticator, s.config.Log))
-	router.Handle("/*", web.Handler(f, authenticator, s.Environment.Emulated(), s.config.Log))
+	router.Handle("/*", web.Handler(f, authenticator, s.emulated(), s.config.Log))
 	return router
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/templates"
 	"github.com/stoker/stoker/internal/toolchain"
 	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
@@ -30,8 +31,11 @@ import (
 
 // Config is how to serve.
 type Config struct {
-	Environment model.Environment
-	// Sandbox gives the environment an emulator of its own, if it names none.
+	// Environments are all emulated, or none is.
+	Environments []model.Environment
+	Catalog      *spec.Catalog
+	Templates    []templates.Template
+	// Sandbox gives the environments an emulator of their own, if they name none.
 	Sandbox bool
 	Listen  string
 	DataDir string
@@ -44,8 +48,8 @@ type Config struct {
 
 // Server is a running Stoker.
 type Server struct {
-	URL         string
-	Environment model.Environment
+	URL          string
+	Environments []model.Environment
 	// TokenFile is empty if the token was given.
 	TokenFile string
 	OneClick  bool
@@ -58,7 +62,7 @@ type Server struct {
 
 // Start returns once the server takes requests.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
-	s := &Server{config: config, Environment: config.Environment}
+	s := &Server{config: config, Environments: slices.Clone(config.Environments)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())
@@ -73,7 +77,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	s.URL, s.OneClick = s.web.URL, config.Sandbox && loopback.Host(config.Listen)
 	s.onClose(s.web.Close)
-	if config.Sandbox && !s.Environment.Emulated() {
+	if config.Sandbox && !s.emulated() {
 		if err := s.embedEmulator(ctx); err != nil {
 			return nil, err
 		}
@@ -95,7 +99,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	f, err := fleet.Open(ctx, db, spec.DefaultCatalog(), []model.Environment{s.Environment})
+	f, err := fleet.Open(ctx, fleet.Config{Store: db, Catalog: config.Catalog, Environments: s.Environments, Templates: config.Templates, Key: key})
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +109,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.web.Serve(s.routes(f, db, auth.New(db, key, token, s.OneClick)), config.Log)
 	return s, nil
 }
+
+func (s *Server) emulated() bool { return s.Environments[0].Emulated() }
 
 func (s *Server) path(name string) string { return filepath.Join(s.config.DataDir, name) }
 
@@ -147,28 +153,33 @@ func (s *Server) embedEmulator(ctx context.Context) error {
 	}
 	listener.Serve(api, s.config.Log)
 	s.onClose(listener.Close)
-	s.Environment.EmulatorURL = listener.URL
+	for i := range s.Environments {
+		s.Environments[i].EmulatorURL = listener.URL
+	}
 	return nil
 }
 
 func (s *Server) startRunner(ctx context.Context, f *fleet.Fleet, db *store.Store, key keys.Master) error {
 	options := s.config.Tools
-	options.Emulated = s.Environment.Emulated()
+	options.Emulated = s.emulated()
 	tools, err := toolchain.Ensure(ctx, options)
 	if err != nil {
 		return err
 	}
-	cloud, err := runner.Connect(context.WithoutCancel(ctx), s.Environment, tools)
-	if err != nil {
-		return err
+	clouds := map[string]runner.Cloud{}
+	for _, env := range s.Environments {
+		if clouds[env.Name], err = runner.Connect(context.WithoutCancel(ctx), env, tools); err != nil {
+			return err
+		}
+		s.onClose(clouds[env.Name].Reader.Close)
+		f.Connect(env.Name, clouds[env.Name].Reader)
 	}
-	s.onClose(cloud.Reader.Close)
 
 	// Without metadata=skip, a crash can leave a side file cut short.
 	state := url.URL{Scheme: "file", Path: s.path("state"), RawQuery: "metadata=skip"}
 	s.runner, err = runner.Start(ctx, runner.Config{
 		Fleet: f, Store: db, Workers: s.config.Workers, Log: s.config.Log,
-		Clouds: map[string]runner.Cloud{s.Environment.Name: cloud},
+		Clouds: clouds,
 		Engine: &stacks.Engine{
 			CLI:      tools.CLI,
 			Plugins:  []stacks.Plugin{{Name: "gcp", Version: toolchain.ProviderVersion, Path: tools.Provider}},

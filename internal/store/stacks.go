@@ -9,13 +9,14 @@ import (
 )
 
 const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
-	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, resource_uid,
+	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
 	state_created, state_serial, needs_repair, rollout, created_at, updated_at`
 
 func stackFields(s *model.Stack) []any {
 	return []any{
 		&s.ID, &s.Env, &s.Name, &s.Team, &s.ResourceKey, &s.Intent, &s.Status, &s.Version, &s.AppliedVersion, jsonColumn(&s.Outputs),
-		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax, &s.ResourceUID,
+		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax,
+		&s.Footprint.MonthlyMin, &s.Footprint.MonthlyMax, &s.ResourceUID,
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt},
 	}
 }
@@ -83,9 +84,11 @@ func (r Reads) Stacks(ctx context.Context, filter StackFilter, afterEnv, afterNa
 func (r Reads) Totals(ctx context.Context, filter StackFilter) (model.Totals, error) {
 	where, args := filter.where()
 	return one(ctx, r.db, "total", func(t *model.Totals) []any {
-		return []any{&t.Stacks, &t.Live, &t.NeedAttention, &t.Footprint.GPUsMin, &t.Footprint.GPUsMax, &t.Footprint.HourlyMin, &t.Footprint.HourlyMax}
+		f := &t.Footprint
+		return []any{&t.Stacks, &t.Live, &t.NeedAttention, &f.GPUsMin, &f.GPUsMax, &f.HourlyMin, &f.HourlyMax, &f.MonthlyMin, &f.MonthlyMax}
 	}, `SELECT count(*), count(*) FILTER (WHERE holds_resources), count(*) FILTER (WHERE `+needsAttention+`),
-		coalesce(sum(gpus_min), 0), coalesce(sum(gpus_max), 0), coalesce(sum(hourly_min), 0), coalesce(sum(hourly_max), 0)
+		coalesce(sum(gpus_min), 0), coalesce(sum(gpus_max), 0), coalesce(sum(hourly_min), 0), coalesce(sum(hourly_max), 0),
+		coalesce(sum(monthly_min), 0), coalesce(sum(monthly_max), 0)
 		FROM stacks s `+where, args...)
 }
 
@@ -120,6 +123,12 @@ func versionFields(v *model.Version) []any {
 // Version finds one version of a stack's spec.
 func (r Reads) Version(ctx context.Context, stackID string, number int) (model.Version, error) {
 	return one(ctx, r.db, "version", versionFields, `SELECT `+versionColumns+` FROM versions WHERE stack_id = $1 AND number = $2`, stackID, number)
+}
+
+// LastAttempt finds the version of the last up that was allowed to write.
+func (r Reads) LastAttempt(ctx context.Context, stackID string) (model.Version, error) {
+	return one(ctx, r.db, "version", versionFields, `SELECT `+versionColumns+` FROM versions WHERE stack_id = $1 AND number =
+		(SELECT version FROM runs WHERE stack_id = $1 AND operation = 'up' AND touched ORDER BY seq DESC LIMIT 1)`, stackID)
 }
 
 // InsertVersion adds a version.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/stoker/stoker/internal/config"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/toolchain"
@@ -53,15 +54,17 @@ func ToolOptions() toolchain.Options {
 // Serve starts a sandbox in this process. edit may change its configuration.
 func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 	t.Helper()
-	config := server.Config{
-		Environment: model.Environment{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL},
-		Sandbox:     true, Listen: "127.0.0.1:0", DataDir: t.TempDir(), Workers: 2, AdminToken: Token,
+	loaded, err := config.Load("", []model.Environment{{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL}})
+	Check(t, err)
+	settings := server.Config{
+		Environments: loaded.Environments, Catalog: loaded.Catalog, Templates: loaded.Templates,
+		Sandbox: true, Listen: "127.0.0.1:0", DataDir: t.TempDir(), Workers: 2, AdminToken: Token,
 		Tools: ToolOptions(), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	for _, change := range edit {
-		change(&config)
+		change(&settings)
 	}
-	running, err := server.Start(t.Context(), config)
+	running, err := server.Start(t.Context(), settings)
 	Check(t, err)
 	// The test's context is done by then, so active runs get no grace.
 	t.Cleanup(func() { Check(t, running.Stop(t.Context())) })

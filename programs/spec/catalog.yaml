@@ -1,18 +1,60 @@
-# What Cloud Run offers, from Google's documentation.
+# What Cloud Run offers, from Google's documentation, with its list prices of November 2026 in US dollars.
+# The catalog section of the config file has the same shape, and is laid over this.
 asOf: December 2026
 
+# Prices are for a second, by tier.
 gpus:
-  - type: nvidia-l4
+  nvidia-l4:
     title: NVIDIA L4 (24 GB)
     cpus: [4, 6, 8]
     minMemory: 16Gi
     regions: [us-central1, us-east4, europe-west1, europe-west4, asia-southeast1, asia-south1]
     byInvitation: [asia-south1]
-  - type: nvidia-rtx-pro-6000
+    price: {1: 0.0001867, 2: 0.00022404}
+    redundantPrice: {1: 0.0002909, 2: 0.00034908}
+  nvidia-rtx-pro-6000:
     title: NVIDIA RTX PRO 6000 (96 GB)
     cpus: [20, 22, 24, 26, 28, 30]
     minMemory: 80Gi
     regions: [us-central1, europe-west4, asia-southeast1, asia-south2]
+    price: {1: 0.00036522, 2: 0.00043826}
+    redundantPrice: {1: 0.00056913, 2: 0.00068296}
+
+# For a second of one vCPU or one GiB. Disk is for an hour of one GiB.
+tiers:
+  1:
+    instance: {cpu: 0.000018, memory: 0.000002}
+    workerPool: {cpu: 0.000011244, memory: 0.000001235}
+    requestBusy: {cpu: 0.000024, memory: 0.0000025}
+    requestIdle: {cpu: 0.0000025, memory: 0.0000025}
+    diskHour: 0.000109589
+  2:
+    instance: {cpu: 0.0000216, memory: 0.0000024}
+    workerPool: {cpu: 0.000013493, memory: 0.000001482}
+    requestBusy: {cpu: 0.0000336, memory: 0.0000035}
+    requestIdle: {cpu: 0.0000035, memory: 0.0000035}
+    diskHour: 0.000131507
+
+# A spec past one of these is refused.
+limits:
+  cpus: [1, 2, 4, 6, 8] # without a GPU
+  memoryPerCpu: 4Gi
+  instances: 1000
+  containers: 10
+  variables: 1000 # over all containers
+  arguments: 1000 # over all containers
+  concurrency: 1000
+  tasks: 10000
+  retries: 10
+  disk: 100Gi # of one volume
+  request: 1h
+  task: 168h
+  gpuTask: 12h
+  startup: 600s
+  gpuStartup: 1800s
+
+# What a new project has in a region. A spec that needs more gets a warning.
+quota: {gpus: 3, cpus: 20, memory: 40Gi, disk: 100Gi, diskPerInstance: 10Gi}
 
 # Each region with its price tier.
 regions:

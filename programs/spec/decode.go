@@ -3,7 +3,6 @@ package spec
 import (
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,7 +19,11 @@ const (
 type decoder struct {
 	report        *Report
 	values, bytes int
+	// limited lists the given fields that only some kinds have. The kind may come after them.
+	limited []limitedField
 }
+
+type limitedField struct{ path, kinds string }
 
 func (d *decoder) exhausted() bool { return d.values > maxValues || d.bytes > MaxBytes }
 
@@ -34,9 +37,13 @@ func (d *decoder) visit(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
+// decode takes the tag of the field that is, or holds, the value.
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) {
 	if node = d.visit(node); d.exhausted() {
 		return
+	}
+	if asksForAutoscaling(path, node) {
+		d.report.refuse(path, howScalingWorks)
 	}
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
@@ -46,42 +53,51 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 	case reflect.Struct:
 		d.decodeStruct(node, into, path)
 	case reflect.Map:
-		d.decodeMap(node, into, path)
+		d.decodeMap(node, into, path, tag)
 	case reflect.Slice:
-		d.decodeList(node, into, path)
+		d.decodeList(node, into, path, tag)
 	default:
-		d.decodeScalar(node, into, path)
+		d.decodeScalar(node, into, path, tag)
 	}
+}
+
+func fieldName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) {
 	names := make([]string, into.NumField())
 	for i := range names {
-		names[i], _, _ = strings.Cut(into.Type().Field(i).Tag.Get("json"), ",")
+		names[i] = fieldName(into.Type().Field(i))
 	}
 	for _, entry := range d.entries(node, path, 0) {
-		index := slices.Index(names, entry.key)
-		switch {
+		switch index, at := slices.Index(names, entry.key), fieldPath(path, entry.key); {
+		case at == "$schema": // It tells an editor where the schema is.
 		case index < 0 && len(d.report.Errors) < maxFaults:
-			d.report.refuse(fieldPath(path, entry.key), "unknown field; %s", suggest(entry.key, names))
+			d.report.refuse(at, "unknown field; %s", explainUnknown(path, entry.key, names))
 		case index >= 0 && !isNull(entry.value):
-			d.decode(entry.value, into.Field(index), fieldPath(path, entry.key))
+			tag := into.Type().Field(index).Tag
+			d.decode(entry.value, into.Field(index), at, tag)
+			if kinds := tag.Get("kinds"); kinds != "" && !into.Field(index).IsZero() {
+				d.limited = append(d.limited, limitedField{at, kinds})
+			}
 		}
 	}
 }
 
-func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) {
+func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) {
 	for _, entry := range d.entries(node, path, 0) {
 		if into.IsNil() {
 			into.Set(reflect.MakeMap(into.Type()))
 		}
 		value := reflect.New(into.Type().Elem()).Elem()
-		d.decode(entry.value, value, fieldPath(path, entry.key))
+		d.decode(entry.value, value, fieldPath(path, entry.key), tag)
 		into.SetMapIndex(reflect.ValueOf(entry.key), value)
 	}
 }
 
-func (d *decoder) decodeList(node *yaml.Node, into reflect.Value, path string) {
+func (d *decoder) decodeList(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) {
 	if node.Kind != yaml.SequenceNode {
 		d.report.refuse(path, "must be a list, as in [a, b], not %s", describe(node))
 		return
@@ -91,34 +107,10 @@ func (d *decoder) decodeList(node *yaml.Node, into reflect.Value, path string) {
 			return
 		}
 		into.Set(reflect.Append(into, reflect.Zero(into.Type().Elem())))
-		d.decode(item, into.Index(i), itemPath(path, i))
-	}
-}
-
-var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
-
-func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string) {
-	word := strings.ToLower(strings.TrimSpace(node.Value))
-	switch into.Kind() {
-	case reflect.Bool:
-		value, known := booleans[word]
-		if !known {
-			d.report.refuse(path, "must be true or false, not %s", describe(node))
+		d.decode(item, into.Index(i), itemPath(path, i), tag)
+		if value := into.Index(i); value.Kind() == reflect.String && value.IsZero() && tag.Get("verbatim") == "" {
+			d.report.refuse(itemPath(path, i), "is empty; remove it")
 		}
-		into.SetBool(value)
-	case reflect.Int:
-		value, err := strconv.ParseInt(strings.TrimSuffix(word, ".0"), 10, 32)
-		if err != nil {
-			d.report.refuse(path, "must be a whole number, not %s", describe(node))
-		}
-		into.SetInt(value)
-	default:
-		if node.Kind != yaml.ScalarNode {
-			d.report.refuse(path, "must be a single value, not %s; put it in quotes if it is text", describe(node))
-		} else if strings.ContainsRune(node.Value, 0) {
-			d.report.refuse(path, "holds a NUL character, which a container cannot be given")
-		}
-		into.SetString(node.Value)
 	}
 }
 

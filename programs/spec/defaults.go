@@ -3,95 +3,104 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 )
 
-// normalize gives the other spellings of a value its one spelling. Text that reaches the container
-// (command, args, env) is left exactly as typed.
-func (c *checker) normalize() {
-	s := &c.spec
-	trim(&s.Name, &s.ResourceName, &s.Region, &s.ServiceAccount)
-	s.Region = strings.ToLower(s.Region)
-	choose(c, "kind", &s.Kind, KindWorkerPool, KindService)
-	if s.GPU != nil {
-		trim(&s.GPU.Type, &s.GPU.Container)
-		for _, known := range c.catalog.gpuTypes() {
-			if strings.TrimPrefix(fold(known), "nvidia") == strings.TrimPrefix(fold(s.GPU.Type), "nvidia") {
-				s.GPU.Type = known
-			}
-		}
-	}
-	for i := range s.Containers {
-		container, path := &s.Containers[i], itemPath("containers", i)
-		trim(&container.Name, &container.Image, &container.WorkingDir)
-		c.respell(path+".cpu", &container.CPU, canonicalCPU)
-		c.respell(path+".memory", &container.Memory, canonicalMemory)
-	}
-	if service := s.Service; service != nil {
-		choose(c, "service.ingress", &service.Ingress, IngressAll, IngressInternal, IngressLoadBalancer)
-		choose(c, "service.billing", &service.Billing, BillingInstance, BillingRequest)
-		for i := range service.Invokers {
-			trim(&service.Invokers[i])
-		}
-		service.Timeout = Duration(strings.ToLower(strings.Join(strings.Fields(string(service.Timeout)), "")))
-		if _, err := strconv.Atoi(string(service.Timeout)); err == nil {
-			service.Timeout += "s" // As gcloud reads a bare number.
-		}
-	}
-}
-
-func trim(fields ...*string) {
-	for _, field := range fields {
-		*field = strings.TrimSpace(*field)
-	}
-}
-
-// choose matches a value to one of its choices, whatever its letter case and separators.
-func choose[T ~string](c *checker, path string, value *T, choices ...T) {
-	if *value == "" {
-		return
-	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		if names[i] = string(choice); fold(names[i]) == fold(string(*value)) {
-			*value = choice
-			return
-		}
-	}
-	c.refuse(path, "%s is not known; %s", quote(*value), suggest(string(*value), names))
-}
-
-func (c *checker) respell(path string, amount *Quantity, canonical func(Quantity) (Quantity, error)) {
-	if *amount == "" {
-		return
-	}
-	spelling, err := canonical(*amount)
-	if err != nil {
-		c.refuse(path, "%v", err)
-		return
-	}
-	*amount = spelling
-}
+const (
+	cloudSQLName = "cloudsql"
+	cloudSQLPath = "/cloudsql"
+)
 
 func (c *checker) fillDefaults() {
 	s := &c.spec
+	s.BillingLabels = cmp.Or(s.BillingLabels, new(true))
 	for i := range s.Containers {
-		container := &s.Containers[i]
-		if offer := c.gpuOffer(i); offer != nil {
-			container.CPU = cmp.Or(container.CPU, Quantity(fmt.Sprint(offer.CPUs[0])))
-			container.Memory = cmp.Or(container.Memory, offer.MinMemory)
-		}
-		container.CPU = cmp.Or(container.CPU, "1")
-		least, _ := memoryRange(container.CPU.Value())
-		container.Memory = cmp.Or(container.Memory, memoryText(max(least, 512*mebibyte)))
+		c.fillContainerDefaults(i)
+	}
+	for i := range s.Volumes {
+		fillVolumeDefaults(&s.Volumes[i])
+	}
+	for i := range s.Split {
+		s.Split[i].Revision = cmp.Or(s.Split[i].Revision, Latest)
+	}
+	if s.Network != nil {
+		s.Network.Egress = cmp.Or(s.Network.Egress, EgressPrivate)
+	}
+	if s.BinaryAuthorization != nil {
+		s.BinaryAuthorization.Policy = cmp.Or(s.BinaryAuthorization.Policy, DefaultPolicy)
 	}
 	switch s.Kind {
 	case KindWorkerPool:
 		s.Scaling.Instances = cmp.Or(s.Scaling.Instances, new(1))
 	case KindService:
 		c.fillServiceDefaults()
+	case KindJob:
+		c.fillJobDefaults()
 	}
+	c.mountCloudSQL()
+}
+
+func (c *checker) fillContainerDefaults(index int) {
+	container := &c.spec.Containers[index]
+	if offer := c.gpuOffer(index); offer != nil {
+		container.CPU = cmp.Or(container.CPU, Quantity(fmt.Sprint(offer.CPUs[0])))
+		container.Memory = cmp.Or(container.Memory, offer.MinMemory)
+	}
+	container.CPU = cmp.Or(container.CPU, "1")
+	least, _ := c.catalog.MemoryRange(container.CPU.Value())
+	container.Memory = cmp.Or(container.Memory, memoryText(max(least, 512*mebibyte)))
+
+	for name, ref := range container.SecretEnv {
+		if ref.Secret != "" && ref.Version == "" {
+			ref.Version = Latest
+			container.SecretEnv[name] = ref
+		}
+	}
+	for i := range container.Mounts {
+		if mount := &container.Mounts[i]; mount.Volume == cloudSQLName {
+			mount.Path = cmp.Or(mount.Path, cloudSQLPath)
+		}
+	}
+	for _, probe := range []*Probe{container.StartupProbe, container.LivenessProbe} {
+		if probe != nil && probe.HTTP != nil {
+			probe.HTTP.Path = cmp.Or(probe.HTTP.Path, "/")
+		}
+	}
+}
+
+func fillVolumeDefaults(volume *Volume) {
+	if volume.CloudSQL != nil {
+		volume.Name = cmp.Or(volume.Name, cloudSQLName)
+	}
+	if volume.EmptyDir != nil {
+		volume.EmptyDir.Medium = cmp.Or(volume.EmptyDir.Medium, MediumMemory)
+	}
+	if volume.Secret != nil {
+		for i := range volume.Secret.Items {
+			volume.Secret.Items[i].Version = cmp.Or(volume.Secret.Items[i].Version, Latest)
+		}
+	}
+}
+
+// mountCloudSQL writes out the mount that Google would add, and every later preview would want to remove.
+func (c *checker) mountCloudSQL() {
+	s := &c.spec
+	declared := slices.ContainsFunc(s.Volumes, func(v Volume) bool { return v.CloudSQL != nil && v.Name == cloudSQLName })
+	if !declared || len(s.Containers) == 0 || s.mounted()[cloudSQLName] {
+		return
+	}
+	main := &s.Containers[max(0, slices.IndexFunc(s.Containers, func(c Container) bool { return c.Port != nil }))]
+	main.Mounts = append(main.Mounts, Mount{Volume: cloudSQLName, Path: cloudSQLPath})
+}
+
+func (s Spec) mounted() map[string]bool {
+	names := map[string]bool{}
+	for _, container := range s.Containers {
+		for _, mount := range container.Mounts {
+			names[mount.Volume] = true
+		}
+	}
+	return names
 }
 
 func (c *checker) fillServiceDefaults() {
@@ -101,23 +110,40 @@ func (c *checker) fillServiceDefaults() {
 	if s.GPU != nil {
 		most, billing = 1, BillingInstance
 	}
-	if s.totalCPU() < 1 {
+	if cpu, _ := s.size(); cpu < 1 {
 		concurrency = 1
 	}
 	s.Scaling.Min = cmp.Or(s.Scaling.Min, new(0))
-	s.Scaling.Max = cmp.Or(s.Scaling.Max, new(max(most, min(*s.Scaling.Min, maxInstances))))
+	s.Scaling.Max = cmp.Or(s.Scaling.Max, new(max(most, min(*s.Scaling.Min, c.catalog.Limits.Instances))))
 	s.Service.Ingress = cmp.Or(s.Service.Ingress, IngressAll)
 	s.Service.Billing = cmp.Or(s.Service.Billing, billing)
-	s.Service.Concurrency = cmp.Or(s.Service.Concurrency, &concurrency)
+	if given := s.Service.Concurrency; given == nil || *given == 0 { // To Google, too, 0 is the default.
+		s.Service.Concurrency = &concurrency
+	}
 	s.Service.Timeout = cmp.Or(s.Service.Timeout, "300s")
 	if len(s.Containers) == 1 {
-		s.Containers[0].Port = cmp.Or(s.Containers[0].Port, new(8080))
+		s.Containers[0].Port = cmp.Or(s.Containers[0].Port, new(defaultPort))
 	}
 }
 
-func (s Spec) totalCPU() (total float64) {
-	for _, container := range s.Containers {
-		total += container.CPU.Value()
+func (c *checker) fillJobDefaults() {
+	c.spec.Job = cmp.Or(c.spec.Job, &Job{})
+	job, atOnce := c.spec.Job, 0
+	if c.spec.GPU != nil {
+		atOnce = 1
 	}
-	return total
+	job.Tasks, job.Parallelism, job.Retries = cmp.Or(job.Tasks, new(1)), cmp.Or(job.Parallelism, &atOnce), cmp.Or(job.Retries, new(3))
+	job.Timeout = cmp.Or(job.Timeout, "10m")
+	if job.Cron != "" {
+		job.TimeZone = cmp.Or(job.TimeZone, "UTC")
+	}
+}
+
+// size is the vCPUs and the bytes of memory of one instance.
+func (s Spec) size() (cpu, memory float64) {
+	for _, container := range s.Containers {
+		cpu += container.CPU.Value()
+		memory += container.Memory.Value()
+	}
+	return cpu, memory
 }

@@ -41,10 +41,11 @@ func compare(from, to reflect.Value, path string, changes *[]Change) {
 
 	switch kind := present.Kind(); {
 	case kind == reflect.Invalid:
+	case kind == reflect.Struct && from.IsValid() != to.IsValid() && present.IsZero(): // As in tcp: {}.
+		*changes = append(*changes, Change{Path: path, Old: textOf(from), New: textOf(to)})
 	case kind == reflect.Struct:
 		for field := range present.Type().Fields() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			descend(fieldPath(path, name), func(v reflect.Value) reflect.Value { return unlessZero(v.FieldByIndex(field.Index)) })
+			descend(fieldPath(path, fieldName(field)), func(v reflect.Value) reflect.Value { return unlessZero(v.FieldByIndex(field.Index)) })
 		}
 	case kind == reflect.Map:
 		for _, key := range keysOf(from, to) {
@@ -95,6 +96,9 @@ func keysOf(sides ...reflect.Value) []string {
 func textOf(value reflect.Value) *string {
 	if !value.IsValid() {
 		return nil
+	}
+	if value.Kind() == reflect.Struct {
+		return new("{}")
 	}
 	if words, isList := reflect.TypeAssert[[]string](value); isList {
 		var text strings.Builder

@@ -1,9 +1,6 @@
 package spec
 
-import (
-	"reflect"
-	"strings"
-)
+import "reflect"
 
 // MaxBytes is the size limit of a spec, both as sent and with its YAML aliases expanded.
 const MaxBytes = 1 << 20
@@ -21,26 +18,41 @@ type Source struct {
 // Parse reads a spec, fills in its defaults and checks it against Cloud Run's rules. It reports every
 // fault at once. The spec is usable only if the report has no errors.
 func Parse(source Source, catalog *Catalog) (Spec, Report) {
+	c, readable := read(source, catalog)
+	if readable {
+		c.fillDefaults()
+		c.check()
+	}
+	return c.spec, c.Report
+}
+
+// Decode reads a spec that may be unfinished. It fills in no default, and reports only what a Spec cannot
+// hold, such as an unknown field.
+func Decode(source Source, catalog *Catalog) (Spec, Report) {
+	c, _ := read(source, catalog)
+	return c.spec, c.Report
+}
+
+func read(source Source, catalog *Catalog) (c *checker, readable bool) {
 	root, err := readDocument(source)
 	if err != nil {
-		return Spec{}, Report{Malformed: true, Errors: []Fault{{Message: err.Error()}}}
+		return &checker{Report: Report{Malformed: true, Errors: []Fault{{Message: err.Error()}}}}, false
 	}
-	c := checker{catalog: catalog}
+	c = &checker{catalog: catalog}
 	d := decoder{report: &c.Report}
-	d.decode(root, reflect.ValueOf(&c.spec).Elem(), "")
+	d.decode(root, reflect.ValueOf(&c.spec).Elem(), "", "")
 	if d.exhausted() {
-		return Spec{}, Report{Errors: []Fault{{Message: tooLargeExpanded}}}
+		return &checker{Report: Report{Errors: []Fault{{Message: tooLargeExpanded}}}}, false
 	}
+	c.refuseOtherKinds(d.limited)
 
-	if name := strings.TrimSpace(c.spec.Name); name == "" {
+	if name := c.spec.Name; name == "" {
 		c.spec.Name = source.Name
 	} else if source.Name != "" && name != source.Name {
 		c.refuse("name", "is %s, but this stack is %s; a stack cannot be renamed", quote(name), quote(source.Name))
 	}
 	c.normalize()
-	c.fillDefaults()
-	c.check()
-	return c.spec, c.Report
+	return c, true
 }
 
 // checker carries one spec through normalizing, defaults and rules.
@@ -55,5 +67,5 @@ func (c *checker) gpuOffer(container int) *GPUOffer {
 	if container != c.spec.GPUContainer() {
 		return nil
 	}
-	return c.catalog.GPU(c.spec.GPU.Type)
+	return c.catalog.GPUs[c.spec.GPU.Type]
 }

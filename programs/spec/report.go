@@ -35,17 +35,24 @@ func (r *Report) refuse(path, format string, args ...any) {
 }
 
 func (r *Report) warn(path, format string, args ...any) {
-	if len(r.Warnings) < maxFaults {
+	if len(r.Warnings) < maxFaults && !r.refused(path) {
 		r.Warnings = append(r.Warnings, Fault{Path: path, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
 // refused tells whether the field, or one that holds it, has an error.
 func (r *Report) refused(path string) bool {
-	return slices.ContainsFunc(r.Errors, func(fault Fault) bool {
-		rest, found := strings.CutPrefix(path, fault.Path)
-		return found && (fault.Path == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
-	})
+	return slices.ContainsFunc(r.Errors, func(fault Fault) bool { return within(path, fault.Path) })
+}
+
+// faultyInside tells whether the field, or one that it holds, has an error.
+func (r *Report) faultyInside(path string) bool {
+	return slices.ContainsFunc(r.Errors, func(fault Fault) bool { return within(fault.Path, path) })
+}
+
+func within(path, parent string) bool {
+	rest, found := strings.CutPrefix(path, parent)
+	return found && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 func fieldPath(parent, name string) string {

@@ -5,66 +5,90 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
+// Where Google's sources disagree, or a rule is only reported, the rules warn and do not refuse.
+
 const (
-	maxNameLength = 49
-	maxInstances  = 1000
+	maxNameLength    = 49
+	maxJobNameLength = 63
 	// Google allows 64. The rest are kept for Stoker's own labels and the provider's.
-	maxLabels           = 58
-	reservedLabelPrefix = "stoker-"
+	maxLabels          = 58
+	maxAnnotationBytes = 256 << 10
+	maxDescription     = 512
+	reservedPrefix     = "stoker-"
 )
 
 var (
 	namePattern       = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
+	dnsLabelPattern   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	labelKeyPattern   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
 	labelValuePattern = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
-	accountPattern    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,99}(@[a-z0-9.-]{1,150})?$`)
+	annotationPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+	googlesNamespace  = regexp.MustCompile(`^((run|cloud)\.googleapis\.com|(serving|autoscaling)\.knative\.dev)/`)
 )
 
 func (c *checker) check() {
 	s := c.spec
 	if s.Kind == "" {
-		c.refuse("kind", "is required: workerPool or service")
+		c.refuse("kind", "is required: workerPool, service or job")
 	}
 	c.checkName("name", s.Name)
 	if s.ResourceName != "" {
 		c.checkName("resourceName", s.ResourceName)
 	}
-	c.checkRegion()
+	if length := utf8.RuneCountInString(s.Description); length > maxDescription {
+		c.refuse("description", "has %d characters; Cloud Run allows %d", length, maxDescription)
+	}
+	c.checkRegion("region", s.Region)
 	c.checkLabels()
+	c.checkAnnotations()
 	c.checkGPU()
 	c.checkContainers()
-	if s.ServiceAccount != "" && !accountPattern.MatchString(s.ServiceAccount) {
-		c.refuse("serviceAccount", "must be the account's address in lower case, as in worker@PROJECT.iam.gserviceaccount.com")
-	}
+	c.checkVolumes()
+	c.checkNetwork()
+	c.checkSecurity()
+	c.checkSplit()
 	switch s.Kind {
 	case KindWorkerPool:
 		c.checkWorkerPool()
 	case KindService:
 		c.checkService()
+	case KindJob:
+		c.checkJob()
+	}
+	for _, use := range s.previewUses() {
+		c.warn(use.Path, "%s is in preview at Google, so Stoker deploys it at the launch stage BETA", use.Message)
 	}
 }
 
 func (c *checker) checkName(path, name string) {
+	longest := maxNameLength
+	if c.spec.Kind == KindJob {
+		longest = maxJobNameLength
+	}
 	switch {
 	case name == "":
 		c.refuse(path, "is required")
-	case len(name) > maxNameLength:
-		c.refuse(path, "has %d characters; Cloud Run allows %d", len(name), maxNameLength)
+	case len(name) > longest:
+		c.refuse(path, "has %d characters; Cloud Run allows %d", len(name), longest)
 	case !namePattern.MatchString(name):
 		c.refuse(path, "may hold lower-case letters, digits and hyphens; it must begin with a letter and not end with a hyphen")
+	case len(name) > maxNameLength && name == c.spec.CloudName():
+		c.warn(path, "has %d characters; Google may refuse more than %d", len(name), maxNameLength)
 	}
 }
 
-func (c *checker) checkRegion() {
-	region := c.spec.Region
+func (c *checker) checkRegion(path, region string) {
 	if region == "" {
-		c.refuse("region", "is required, as in us-central1")
+		c.refuse(path, "is required, as in us-central1")
 	} else if _, known := c.catalog.Regions[region]; !known {
-		c.refuse("region", "%s is not a Cloud Run region; %s", quote(region), suggest(region, c.catalog.RegionNames()))
+		c.refuse(path, "%s is not a Cloud Run region; %s", quote(region), suggest(region, c.catalog.RegionNames()))
 	}
 }
+
+func sortedKeys[V any](entries map[string]V) []string { return slices.Sorted(maps.Keys(entries)) }
 
 func (c *checker) checkLabels() {
 	labels := c.spec.Labels
@@ -72,15 +96,33 @@ func (c *checker) checkLabels() {
 		c.refuse("labels", "there are %d; a workload may have %d", len(labels), maxLabels)
 		return
 	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
+	for _, key := range sortedKeys(labels) {
 		switch path := fieldPath("labels", key); {
-		case strings.HasPrefix(key, reservedLabelPrefix):
-			c.refuse(path, "labels that begin with %s are Stoker's own; choose another name", reservedLabelPrefix)
+		case strings.HasPrefix(key, reservedPrefix):
+			c.refuse(path, "labels that begin with %s are Stoker's own; choose another name", reservedPrefix)
 		case !labelKeyPattern.MatchString(key):
 			c.refuse(path, "a label's name begins with a lower-case letter, and holds up to 63 lower-case letters, digits, _ and -")
 		case !labelValuePattern.MatchString(labels[key]):
 			c.refuse(path, "a label's value holds up to 63 lower-case letters, digits, _ and -")
 		}
+	}
+}
+
+func (c *checker) checkAnnotations() {
+	bytes := 0
+	for _, key := range sortedKeys(c.spec.Annotations) {
+		bytes += len(key) + len(c.spec.Annotations[key])
+		switch path := fieldPath("annotations", key); {
+		case strings.HasPrefix(key, reservedPrefix):
+			c.refuse(path, "annotations that begin with %s are Stoker's own; choose another name", reservedPrefix)
+		case googlesNamespace.MatchString(key):
+			c.refuse(path, "Google refuses annotations in its own namespaces; use the spec's field for this setting")
+		case !annotationPattern.MatchString(key):
+			c.refuse(path, "an annotation's name holds up to 63 letters, digits, ., _ and -, and may follow a domain, as in example.com/owner")
+		}
+	}
+	if bytes > maxAnnotationBytes {
+		c.refuse("annotations", "hold %d bytes; they may hold %d", bytes, maxAnnotationBytes)
 	}
 }
 
@@ -92,17 +134,19 @@ func (c *checker) checkGPU() {
 	if gpu.Container != "" && c.spec.GPUContainer() < 0 {
 		c.refuse("gpu.container", "no container is named %s", quote(gpu.Container))
 	}
-	switch offer := c.catalog.GPU(gpu.Type); {
+	switch offer := c.catalog.GPUs[gpu.Type]; {
 	case gpu.Type == "":
-		c.refuse("gpu.type", "is required: %s", strings.Join(c.catalog.gpuTypes(), " or "))
+		c.refuse("gpu.type", "is required: %s", strings.Join(c.catalog.GPUTypes(), " or "))
 	case offer == nil:
-		c.refuse("gpu.type", "%s is not a GPU that Cloud Run offers; use one of %s", quote(gpu.Type), strings.Join(c.catalog.gpuTypes(), ", "))
+		c.refuse("gpu.type", "%s is not a GPU that Cloud Run offers; use one of %s", quote(gpu.Type), strings.Join(c.catalog.GPUTypes(), ", "))
 	case !slices.Contains(offer.Regions, region):
 		c.refuse("region", "%s is not offered in %s; use one of %s", gpu.Type, region, strings.Join(offer.Regions, ", "))
 	case slices.Contains(offer.ByInvitation, region):
 		c.warn("region", "Google offers %s in %s by invitation only", gpu.Type, region)
 	}
-	if gpu.ZonalRedundancy {
+	if gpu.ZonalRedundancy && c.spec.Kind == KindJob {
+		c.refuse("gpu.zonalRedundancy", "a job's GPUs cannot be zonally redundant; turn it off")
+	} else if gpu.ZonalRedundancy {
 		c.warn("gpu.zonalRedundancy", "a project has no quota for zonally redundant GPUs until it asks Google for some")
 	}
 }
@@ -113,10 +157,16 @@ func (c *checker) checkRange(path string, value *int, least, most int) {
 	}
 }
 
-// checkGPUCount warns of a count that a new project's quota does not cover.
-func (c *checker) checkGPUCount(path string, count int) {
-	const firstQuota = 3
-	if c.spec.GPU != nil && count > firstQuota {
-		c.warn(path, "needs a quota of %d GPUs in %s; Google first grants a project %d", count, c.spec.Region, firstQuota)
+// checkOne refuses unless exactly one of the named fields is given.
+func (c *checker) checkOne(path, names string, given ...bool) bool {
+	switch count := len(slices.DeleteFunc(given, func(is bool) bool { return !is })); {
+	case count == 1:
+		return true
+	case c.faultyInside(path): // A misspelt field, most likely.
+	case count == 0:
+		c.refuse(path, "needs one of %s", names)
+	default:
+		c.refuse(path, "can have only one of %s; remove the others", names)
 	}
+	return false
 }

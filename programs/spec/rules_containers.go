@@ -2,7 +2,6 @@ package spec
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,27 +9,16 @@ import (
 	"github.com/distribution/reference"
 )
 
-const (
-	maxContainers = 10
-	maxEnv        = 1000
-	maxArgs       = 1000
-	maxEnvBytes   = 32768
-)
-
-var (
-	containerNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)
-	cpusWithoutGPU       = []float64{1, 2, 4, 6, 8}
-	reservedServiceEnv   = []string{"K_SERVICE", "K_REVISION", "K_CONFIGURATION"}
-)
+var containerNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`)
 
 func (c *checker) checkContainers() {
-	containers := c.spec.Containers
+	containers, limits := c.spec.Containers, c.catalog.Limits
 	if len(containers) == 0 {
 		c.refuse("containers", "needs at least one container, as in [{image: IMAGE}]")
 		return
 	}
-	if len(containers) > maxContainers {
-		c.refuse("containers", "there are %d; Cloud Run allows %d", len(containers), maxContainers)
+	if len(containers) > limits.Containers {
+		c.refuse("containers", "there are %d; Cloud Run allows %d", len(containers), limits.Containers)
 		return
 	}
 	var env, args int
@@ -39,15 +27,19 @@ func (c *checker) checkContainers() {
 		c.checkContainerName(i, path+".name")
 		c.checkImage(container.Image, path+".image")
 		c.checkSize(i, path)
-		if env += len(container.Env); env > maxEnv {
-			c.refuse(path+".env", "Cloud Run allows %d variables over all containers", maxEnv)
+		if env += len(container.Env) + len(container.SecretEnv); env > limits.Variables {
+			c.refuse(path+".env", "Cloud Run allows %d variables over all containers", limits.Variables)
 		} else {
-			c.checkEnv(container, path+".env")
+			c.checkEnv(container, path)
 		}
-		if args += len(container.Args); args > maxArgs {
-			c.refuse(path+".args", "Cloud Run allows %d arguments over all containers", maxArgs)
+		if args += len(container.Args); args > limits.Arguments {
+			c.refuse(path+".args", "Cloud Run allows %d arguments over all containers", limits.Arguments)
 		}
+		c.checkMounts(container, path+".mounts")
+		c.checkStartOrder(i, path+".dependsOn")
+		c.checkProbes(container, path)
 	}
+	c.checkInstanceSize()
 }
 
 func (c *checker) checkContainerName(index int, path string) {
@@ -58,9 +50,13 @@ func (c *checker) checkContainerName(index int, path string) {
 	case name == "":
 	case !containerNamePattern.MatchString(name):
 		c.refuse(path, "may hold up to 63 lower-case letters, digits, dots and hyphens, with a letter or digit at each end")
-	case slices.ContainsFunc(containers[:index], func(earlier Container) bool { return earlier.Name == name }):
+	case c.spec.containerNamed(name) < index:
 		c.refuse(path, "another container is named %s", name)
 	}
+}
+
+func (s Spec) containerNamed(name string) int {
+	return slices.IndexFunc(s.Containers, func(c Container) bool { return c.Name == name })
 }
 
 func (c *checker) checkImage(image, path string) {
@@ -78,39 +74,23 @@ func (c *checker) checkSize(index int, path string) {
 
 	if offer := c.gpuOffer(index); offer != nil {
 		if !slices.Contains(offer.CPUs, cpu) {
-			c.refuse(cpuPath, "%s needs %s vCPUs; you have %s", offer.Type, alternatives(offer.CPUs), container.CPU)
+			c.refuse(cpuPath, "%s needs %s vCPUs; you have %s", c.spec.GPU.Type, alternatives(offer.CPUs), container.CPU)
 		}
 		if memory < offer.MinMemory.Value() {
-			c.refuse(memoryPath, "%s needs at least %s; you have %s", offer.Type, offer.MinMemory, container.Memory)
+			c.refuse(memoryPath, "%s needs at least %s; you have %s", c.spec.GPU.Type, offer.MinMemory, container.Memory)
 		}
 	} else if index == c.spec.GPUContainer() {
 		return // The GPU's type is the fault, and the sizes depend on it.
-	} else if fraction := cpu >= 0.08 && cpu < 1; !fraction && !slices.Contains(cpusWithoutGPU, cpu) {
-		c.refuse(cpuPath, "must be %s, or a fraction from 0.08 up; you have %s", alternatives(cpusWithoutGPU), container.CPU)
+	} else if whole := c.catalog.Limits.CPUs; (cpu < 0.08 || cpu >= 1) && !slices.Contains(whole, cpu) {
+		c.refuse(cpuPath, "must be %s, or a fraction from 0.08 up; you have %s", alternatives(whole), container.CPU)
 	}
 
-	switch least, most := memoryRange(cpu); {
+	switch least, most := c.catalog.MemoryRange(cpu); {
 	case c.refused(cpuPath):
 	case memory < least:
 		c.refuse(memoryPath, "%s vCPU needs at least %s; you have %s", container.CPU, memoryText(least), container.Memory)
 	case memory > most:
 		c.refuse(memoryPath, "%s vCPU allows at most %s; you have %s, so raise cpu", container.CPU, memoryText(most), container.Memory)
-	}
-}
-
-// memoryRange is the bytes of memory that Cloud Run allows a container with so many vCPUs.
-func memoryRange(cpu float64) (least, most float64) {
-	switch {
-	case cpu < 0.5:
-		return 128 * mebibyte, 512 * mebibyte
-	case cpu < 1:
-		return 128 * mebibyte, gibibyte
-	case cpu < 4:
-		return 128 * mebibyte, cpu * 4 * gibibyte
-	case cpu < 6:
-		return 2 * gibibyte, cpu * 4 * gibibyte
-	default:
-		return 4 * gibibyte, cpu * 4 * gibibyte
 	}
 }
 
@@ -122,20 +102,61 @@ func alternatives(numbers []float64) string {
 	return strings.Join(words, "")
 }
 
-func (c *checker) checkEnv(container Container, path string) {
-	service := c.spec.Kind == KindService
-	for _, name := range slices.Sorted(maps.Keys(container.Env)) {
-		switch path := fieldPath(path, name); {
-		case name == "" || strings.ContainsAny(name, "=\x00\r\n") || name != strings.TrimSpace(name):
-			c.refuse(path, "a variable's name must not be empty, hold = or a line break, or have spaces at its ends")
-		case len(container.Env[name]) > maxEnvBytes:
-			c.refuse(path, "has %d bytes; Cloud Run allows %d", len(container.Env[name]), maxEnvBytes)
-		case service && name == "PORT" && container.Port != nil:
-			c.refuse(path, "Cloud Run sets PORT from the container's port; set that instead")
-		case service && slices.Contains(reservedServiceEnv, name):
-			c.refuse(path, "Cloud Run sets %s itself; choose another name", name)
-		case strings.HasPrefix(name, "X_GOOGLE_") || strings.HasPrefix(name, "CLOUD_RUN_"):
-			c.warn(path, "Google keeps names like this for its own use, and may refuse it")
+// checkInstanceSize looks at the containers together.
+func (c *checker) checkInstanceSize() {
+	s := c.spec
+	if c.faultyInside("containers") && len(s.Containers) > 1 {
+		return
+	}
+	cpu, memory := s.size()
+	needsGen2 := kindNames[s.Kind]
+	if s.Kind == KindService {
+		if needsGen2 = ""; s.Service.ExecutionEnvironment == Gen2 {
+			needsGen2 = string(Gen2)
+		}
+	} else if needsGen2 != "" && cpu < 1 {
+		c.refuse("containers[0].cpu", "%s needs at least 1 vCPU", needsGen2)
+	}
+	if needsGen2 != "" && memory < 512*mebibyte {
+		c.refuse("containers[0].memory", "%s needs at least 512Mi", needsGen2)
+	}
+
+	mostCPU := slices.Max(c.catalog.Limits.CPUs)
+	if s.GPU != nil && c.catalog.GPUs[s.GPU.Type] != nil {
+		mostCPU = max(mostCPU, slices.Max(c.catalog.GPUs[s.GPU.Type].CPUs))
+	}
+	if _, mostMemory := c.catalog.MemoryRange(mostCPU); len(s.Containers) > 1 && (cpu > mostCPU || memory > mostMemory) {
+		c.warn("containers", "together they have %.4g vCPUs and %s; Google may refuse more than %g and %s", cpu, memoryText(memory), mostCPU, memoryText(mostMemory))
+	}
+}
+
+func (c *checker) checkStartOrder(index int, path string) {
+	s := c.spec
+	names := s.Containers[index].DependsOn
+	if len(names) > len(s.Containers) {
+		c.refuse(path, "has more names than there are containers")
+		return
+	}
+	for i, name := range names {
+		switch other, path := s.containerNamed(name), itemPath(path, i); {
+		case other < 0:
+			c.refuse(path, "no container is named %s", quote(name))
+		case other == index:
+			c.refuse(path, "a container cannot wait for itself")
+		case other < index && s.waitsFor(other, index, map[int]bool{}):
+			c.refuse(path, "%s waits for this container, so neither would start", name)
+		case s.Containers[other].StartupProbe == nil && s.Containers[other].Port == nil:
+			c.warn(path, "%s has no startup probe, so Cloud Run starts it first but does not wait until it is ready", name)
 		}
 	}
+}
+
+func (s Spec) waitsFor(container, target int, seen map[int]bool) bool {
+	if container < 0 || seen[container] {
+		return false
+	}
+	seen[container] = true
+	return container == target || slices.ContainsFunc(s.Containers[container].DependsOn, func(name string) bool {
+		return s.waitsFor(s.containerNamed(name), target, seen)
+	})
 }

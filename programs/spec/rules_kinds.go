@@ -1,107 +1,80 @@
 package spec
 
 import (
-	"regexp"
+	"fmt"
+	"math"
+	"strings"
 	"time"
 )
 
 func (c *checker) checkWorkerPool() {
-	s := c.spec
-	const manualOnly = "belongs to a service; Cloud Run does not scale a worker pool by itself, so set scaling.instances"
-	if s.Scaling.Min != nil {
-		c.refuse("scaling.min", manualOnly)
-	}
-	if s.Scaling.Max != nil {
-		c.refuse("scaling.max", manualOnly)
-	}
-	if s.Service != nil {
-		c.refuse("service", "belongs to a service; a worker pool takes no requests")
-	}
-	c.checkRange("scaling.instances", s.Scaling.Instances, 0, maxInstances)
-	c.checkGPUCount("scaling.instances", *s.Scaling.Instances)
-
-	var memory float64
-	for i, container := range s.Containers {
-		memory += container.Memory.Value()
-		if container.Port != nil {
-			c.refuse(itemPath("containers", i)+".port", "belongs to a service; a worker pool takes no requests")
-		}
-	}
-	if len(s.Containers) == 1 && s.totalCPU() < 1 {
-		c.refuse("containers[0].cpu", "a worker pool needs at least 1 vCPU")
-	}
-	if len(s.Containers) == 1 && memory < 512*mebibyte {
-		c.refuse("containers[0].memory", "a worker pool needs at least 512Mi")
-	}
+	c.checkRange("scaling.instances", c.spec.Scaling.Instances, 0, c.catalog.Limits.Instances)
+	c.checkQuota("scaling.instances")
 }
 
-var invokerPattern = regexp.MustCompile(
-	`^((user|group|serviceAccount):[^\s@:]+@[^\s@]+|domain:[^\s@:]+|principal(Set)?://\S+)$`)
-
-const maxInvokers = 1500
-
-func (c *checker) checkService() {
-	s, service := c.spec, c.spec.Service
-	if s.Scaling.Instances != nil {
-		c.refuse("scaling.instances", "belongs to a worker pool; give a service scaling.min and scaling.max")
+func (c *checker) checkJob() {
+	job, limits := c.spec.Job, c.catalog.Limits
+	c.checkRange("job.tasks", job.Tasks, 1, limits.Tasks)
+	c.checkRange("job.parallelism", job.Parallelism, 0, limits.Tasks)
+	c.checkRange("job.retries", job.Retries, 0, limits.Retries)
+	longest := limits.Task
+	if c.spec.GPU != nil {
+		longest = limits.GPUTask
 	}
-	c.checkRange("scaling.min", s.Scaling.Min, 0, maxInstances)
-	c.checkRange("scaling.max", s.Scaling.Max, 1, maxInstances)
-	if least, most := s.InstanceRange(); least > most && !c.refused("scaling.max") {
-		c.refuse("scaling.min", "is %d, above scaling.max of %d", least, most)
-	}
-	c.checkGPUCount("scaling.max", *s.Scaling.Max)
-	c.checkPorts()
-	c.checkInvokers()
-
-	c.checkRange("service.concurrency", service.Concurrency, 1, 1000)
-	if timeout := service.Timeout.Value(); timeout < time.Second || timeout > time.Hour || timeout%time.Second != 0 {
-		c.refuse("service.timeout", "must be whole seconds from 1s to 1h, written like 90s or 5m; you have %s", quote(service.Timeout))
-	}
-	if s.GPU != nil && service.Billing == BillingRequest {
-		c.refuse("service.billing", "a GPU needs instance billing; the service still scales to zero")
-	}
-	if cpu := s.totalCPU(); cpu > 0 && cpu < 1 {
-		if *service.Concurrency != 1 {
-			c.refuse("service.concurrency", "must be 1 with less than 1 vCPU")
-		}
-		if service.Billing == BillingInstance && s.GPU == nil {
-			c.refuse("service.billing", "must be request with less than 1 vCPU")
-		}
-	}
+	c.checkDuration("job.timeout", job.Timeout, longest)
+	c.checkQuota("job.parallelism")
+	c.checkSchedule(*job)
 }
 
-func (c *checker) checkPorts() {
-	ports := 0
-	for i, container := range c.spec.Containers {
-		if container.Port == nil {
-			continue
-		}
-		path := itemPath("containers", i) + ".port"
-		c.checkRange(path, container.Port, 1, 65535)
-		if ports++; ports > 1 {
-			c.refuse(path, "only one container can take requests; remove this port or the other")
-		}
+func (c *checker) checkSchedule(job Job) {
+	// Local is this machine's zone, which means nothing to Google.
+	if _, err := time.LoadLocation(job.TimeZone); err != nil || job.TimeZone == "Local" {
+		c.refuse("job.timeZone", "%s is not a time zone; write it like Europe/Berlin or America/New_York, with the capitals", quote(job.TimeZone))
 	}
-	if ports == 0 && len(c.spec.Containers) > 0 {
-		c.refuse("containers[0].port", "one of the containers needs a port, to say which takes the requests")
+	if job.CronRegion != "" {
+		c.checkRegion("job.cronRegion", job.CronRegion)
 	}
-}
-
-func (c *checker) checkInvokers() {
-	service := c.spec.Service
-	if service.Public {
-		c.warn("service.public", "anyone who can reach the service may call it, at this project's cost")
-	}
-	if len(service.Invokers) > maxInvokers {
-		c.refuse("service.invokers", "there are %d; Google allows %d", len(service.Invokers), maxInvokers)
+	if job.Cron == "" {
 		return
 	}
-	for i, invoker := range service.Invokers {
-		if path := itemPath("service.invokers", i); invoker == "allUsers" || invoker == "allAuthenticatedUsers" {
-			c.refuse(path, "%s opens the service to strangers; to mean that, set service.public", invoker)
-		} else if !invokerPattern.MatchString(invoker) {
-			c.refuse(path, "%s must be user:EMAIL, group:EMAIL, serviceAccount:EMAIL or domain:DOMAIN", quote(invoker))
+	table, err := readCron(job.Cron)
+	if err != nil {
+		c.refuse("job.cron", "%v", err)
+	}
+	if c.faultyInside("job") {
+		return
+	}
+	_, atOnce := c.spec.InstanceRange()
+	rounds := math.Ceil(float64(*job.Tasks) / float64(atOnce))
+	if hours := rounds * job.Timeout.Value().Hours(); hours > table.shortestGap.Hours() {
+		c.warn("job.cron", "it fires again after %.3g hours, and an execution may take %.3g; both would then run, and be billed", table.shortestGap.Hours(), hours)
+	}
+}
+
+// checkQuota warns of whatever the most instances need, and a project may not have. path sets their count.
+func (c *checker) checkQuota(path string) {
+	s, quota := c.spec, c.catalog.Quota
+	_, most := s.InstanceRange()
+	cpu, memory := s.size()
+	count := float64(most)
+
+	var needs, has []string
+	short := func(isShort bool, need, have string) {
+		if isShort {
+			needs, has = append(needs, need), append(has, have)
 		}
+	}
+	short(s.GPU != nil && most > quota.GPUs, fmt.Sprintf("%d GPUs", most), fmt.Sprint(quota.GPUs))
+	short(count*cpu > float64(quota.CPUs), fmt.Sprintf("%.0f vCPUs", math.Ceil(count*cpu)), fmt.Sprint(quota.CPUs))
+	short(count*memory > quota.Memory.Value(), string(memoryText(count*memory))+" of memory", string(quota.Memory))
+	short(count*s.DiskBytes() > quota.Disk.Value(), string(memoryText(count*s.DiskBytes()))+" of disk", string(quota.Disk))
+	short(s.DiskBytes() > quota.DiskPerInstance.Value(), string(memoryText(s.DiskBytes()))+" of disk an instance", string(quota.DiskPerInstance))
+	if needs != nil {
+		c.warn(path, "needs a quota of %s in %s; the project may have only %s", strings.Join(needs, " and "), s.Region, strings.Join(has, " and "))
+	}
+
+	const directVPCInstances = 100
+	if s.Network != nil && s.Network.Connector == "" && most > directVPCInstances {
+		c.warn(path, "with Direct VPC, Google stops at %d or 200 instances, by region", directVPCInstances)
 	}
 }

@@ -1,10 +1,20 @@
 // Package spec is the document that users write: one workload, with its parser, defaults and rules.
 // It does no I/O and knows nothing of Pulumi.
+//
+// The fields' tags are the one source of the JSON Schema, the reference page and the form's inputs:
+//
+//	title, doc  what the field is called, and what it means
+//	unset       what holds when it is left out
+//	needed      it cannot be left out
+//	enum        its choices
+//	kinds       the kinds that have it, if not all do
+//	oneof       exactly one of a struct's fields with this tag is given
+//	verbatim    its text is neither trimmed nor limited to one line
 package spec
 
 import (
 	"cmp"
-	"time"
+	"slices"
 )
 
 // Kind is the sort of workload that a spec describes.
@@ -14,89 +24,56 @@ type Kind string
 const (
 	KindWorkerPool Kind = "workerPool"
 	KindService    Kind = "service"
+	KindJob        Kind = "job"
 )
 
-// Spec describes one workload. Parse returns it with every default written out, so a stored spec
+// Spec describes one workload. Parse returns it with its defaults written out, so a stored spec
 // keeps its meaning when a later release changes a default.
 type Spec struct {
-	Kind           Kind              `json:"kind" enum:"workerPool,service" doc:"The sort of workload."`
-	Name           string            `json:"name" doc:"The stack's name, and the resource's unless resourceName is set."`
-	ResourceName   string            `json:"resourceName,omitempty" doc:"The name in Cloud Run."`
-	Region         string            `json:"region" example:"us-central1"`
-	Labels         map[string]string `json:"labels,omitempty"`
-	GPU            *GPU              `json:"gpu,omitempty" doc:"One GPU for each instance. Leave it out for a CPU workload."`
-	Scaling        Scaling           `json:"scaling,omitzero" required:"false"`
-	Containers     []Container       `json:"containers" nullable:"false"`
-	ServiceAccount string            `json:"serviceAccount,omitempty" doc:"The account that the containers run as."`
-	Service        *Service          `json:"service,omitempty" doc:"Settings that only a service has."`
+	Kind                Kind                 `json:"kind" title:"Kind" needed:"true" enum:"workerPool,service,job" doc:"The sort of workload."`
+	Name                string               `json:"name" title:"Name" unset:"The name in the address" example:"transcriber" doc:"The stack's name: lower-case letters, digits and hyphens. Up to 49, or 63 for a job."`
+	ResourceName        string               `json:"resourceName,omitempty" title:"Name in Cloud Run" unset:"The stack's name" doc:"No two stacks may name one resource."`
+	Description         string               `json:"description,omitempty" title:"Description" verbatim:"true" doc:"Up to 512 characters. Cloud Run has none for a job, which gets it as the annotation stoker-description."`
+	Region              string               `json:"region" title:"Region" needed:"true" example:"us-central1" doc:"Where it runs."`
+	Labels              map[string]string    `json:"labels,omitempty" title:"Labels" doc:"Up to 58. Names that begin with stoker- are reserved."`
+	Annotations         map[string]string    `json:"annotations,omitempty" title:"Annotations" verbatim:"true" doc:"Google's own namespaces, and names that begin with stoker-, are reserved."`
+	BillingLabels       *bool                `json:"billingLabels,omitempty" title:"Show the team, the stack and the labels in Billing" unset:"true" doc:"Puts the labels, and stoker-team, stoker-env, stoker-name and stoker-stack, on each revision. Only a revision's labels reach Billing."`
+	GPU                 *GPU                 `json:"gpu,omitempty" title:"GPU" unset:"No GPU" doc:"One GPU for each instance."`
+	Scaling             Scaling              `json:"scaling,omitzero" required:"false" title:"Scaling" kinds:"workerPool,service" doc:"How many instances run."`
+	Containers          []Container          `json:"containers" nullable:"false" title:"Containers" needed:"true" doc:"The containers of one instance, up to 10."`
+	Volumes             []Volume             `json:"volumes,omitempty" title:"Volumes" doc:"What the containers can mount. Each has one source."`
+	Network             *Network             `json:"network,omitempty" title:"Network" unset:"No VPC" doc:"A way into a VPC: direct, or through a connector."`
+	ServiceAccount      string               `json:"serviceAccount,omitempty" title:"Service account" unset:"Compute's default account" doc:"The account that the containers run as: its address, or its id in this project."`
+	Encryption          *Encryption          `json:"encryption,omitempty" title:"Encryption" unset:"Google's own key" doc:"A customer-managed key for the images."`
+	BinaryAuthorization *BinaryAuthorization `json:"binaryAuthorization,omitempty" title:"Binary Authorization" unset:"Off" doc:"Lets only the images that a policy admits run."`
+	Split               []Share              `json:"split,omitempty" title:"Split" kinds:"workerPool,service" unset:"All on the latest revision" doc:"Shares a service's traffic, or a pool's instances, among revisions."`
+	Protect             bool                 `json:"protect,omitempty" title:"Protect: refuse to destroy or replace it" unset:"false" doc:"Refuses destroy and replace, from the first successful deployment until one without it."`
+	Service             *Service             `json:"service,omitempty" title:"Service" kinds:"service" doc:"How it takes requests."`
+	Job                 *Job                 `json:"job,omitempty" title:"Job" kinds:"job" doc:"What one execution is, and when it runs."`
 }
 
 // GPU attaches one GPU to each instance.
 type GPU struct {
-	Type            string `json:"type" example:"nvidia-l4"`
-	ZonalRedundancy bool   `json:"zonalRedundancy" required:"false" doc:"Reserves capacity in a second zone. It costs more and has a quota of its own."`
-	Container       string `json:"container,omitempty" doc:"The container that gets the GPU. The first, by default."`
+	Type            string `json:"type" title:"GPU" needed:"true" example:"nvidia-l4" doc:"A type from the catalog, as in nvidia-l4 or nvidia-rtx-pro-6000."`
+	ZonalRedundancy bool   `json:"zonalRedundancy" required:"false" title:"Zonal redundancy: reserve GPUs in a second zone, at a higher price" unset:"false" doc:"Reserves capacity in a second zone. It costs more and has a quota of its own. Google's default is on. A job cannot have it."`
+	Container       string `json:"container,omitempty" title:"The container that gets the GPU" unset:"The first" doc:"The name of the container that gets the GPU."`
 }
 
 // Scaling is a worker pool's fixed count, or a service's range.
 type Scaling struct {
-	Instances *int `json:"instances,omitempty" doc:"Worker pool: how many instances run."`
-	Min       *int `json:"min,omitempty" doc:"Service: instances kept running when idle."`
-	Max       *int `json:"max,omitempty" doc:"Service: the most instances."`
+	Instances *int `json:"instances,omitempty" title:"Instances" kinds:"workerPool" unset:"1" doc:"Each is billed while it runs, busy or not. 0 turns the pool off."`
+	Min       *int `json:"min,omitempty" title:"Min instances" kinds:"service" unset:"0" doc:"Instances kept running when idle."`
+	Max       *int `json:"max,omitempty" title:"Max instances" kinds:"service" unset:"1 with a GPU, else 10" doc:"The most instances of one revision."`
 }
 
-// Container is one container of an instance.
-type Container struct {
-	Name       string            `json:"name,omitempty"`
-	Image      string            `json:"image" example:"us-docker.pkg.dev/acme/ml/whisper:1.4"`
-	CPU        Quantity          `json:"cpu,omitempty" doc:"vCPUs. With a GPU, the default is that GPU's minimum; else 1."`
-	Memory     Quantity          `json:"memory,omitempty" doc:"Such as 16Gi. The default is the least that the GPU and vCPUs allow."`
-	Command    []string          `json:"command,omitempty"`
-	Args       []string          `json:"args,omitempty"`
-	WorkingDir string            `json:"workingDir,omitempty"`
-	Port       *int              `json:"port,omitempty" doc:"Service: the port that takes requests."`
-	Env        map[string]string `json:"env,omitempty"`
-}
+// Latest stands for the newest revision in a Share, and for the newest version of a secret.
+const Latest = "latest"
 
-// Ingress says which networks can reach a service.
-type Ingress string
-
-// The ingress settings.
-const (
-	IngressAll          Ingress = "all"
-	IngressInternal     Ingress = "internal"
-	IngressLoadBalancer Ingress = "loadBalancer"
-)
-
-// Billing says whether a service pays for whole instances or only while it handles requests.
-type Billing string
-
-// The billing modes.
-const (
-	BillingInstance Billing = "instance"
-	BillingRequest  Billing = "request"
-)
-
-// Service holds the settings that only a service has.
-type Service struct {
-	Ingress     Ingress  `json:"ingress,omitempty" enum:"all,internal,loadBalancer"`
-	Public      bool     `json:"public" required:"false" doc:"Lets anyone call the service without credentials."`
-	Invokers    []string `json:"invokers,omitempty" doc:"Who may call a private service, such as serviceAccount:EMAIL."`
-	Concurrency *int     `json:"concurrency,omitempty" doc:"Requests that one instance takes at once."`
-	Timeout     Duration `json:"timeout,omitempty" doc:"The time limit of a request, such as 90s."`
-	Billing     Billing  `json:"billing,omitempty" enum:"instance,request"`
-}
-
-// Duration is a length of time as typed, such as 90s or 1h.
-type Duration string
-
-// Value is the length of time, or zero if the text is not one.
-func (d Duration) Value() time.Duration {
-	value, err := time.ParseDuration(string(d))
-	if err != nil {
-		return 0
-	}
-	return value
+// Share is one revision's part of the traffic or the instances.
+type Share struct {
+	Revision string `json:"revision,omitempty" title:"Revision" unset:"latest" doc:"A revision's name, or latest."`
+	Percent  int    `json:"percent" required:"false" title:"Percent" unset:"0" doc:"The shares add up to 100."`
+	Tag      string `json:"tag,omitempty" title:"Tag" kinds:"service" doc:"Gives the revision an address of its own."`
 }
 
 // CloudName is the resource's name in Cloud Run.
@@ -107,18 +84,42 @@ func (s Spec) GPUContainer() int {
 	if s.GPU == nil {
 		return -1
 	}
-	for i, container := range s.Containers {
-		if s.GPU.Container == "" || container.Name == s.GPU.Container {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(s.Containers, func(c Container) bool { return s.GPU.Container == "" || c.Name == s.GPU.Container })
 }
 
-// InstanceRange is the least and the most instances that a parsed spec runs.
+// InstanceRange is the least and the most instances that a parsed spec runs. For a job, the most is that
+// of one execution.
 func (s Spec) InstanceRange() (least, most int) {
-	if s.Kind == KindService {
-		return *s.Scaling.Min, *s.Scaling.Max
+	switch s.Kind {
+	case KindService:
+		// Each revision that can be reached scales by itself. Older ones are taken to have this one's range.
+		reached := map[string]bool{}
+		for _, share := range s.Split {
+			if share.Percent > 0 || share.Tag != "" {
+				reached[share.Revision] = true
+			}
+		}
+		revisions := max(1, len(reached))
+		return revisions * *s.Scaling.Min, revisions * *s.Scaling.Max
+	case KindJob:
+		return 0, min(cmp.Or(*s.Job.Parallelism, *s.Job.Tasks), *s.Job.Tasks)
+	default:
+		return *s.Scaling.Instances, *s.Scaling.Instances
 	}
-	return *s.Scaling.Instances, *s.Scaling.Instances
+}
+
+// StoredSecrets lists the names of the values that the spec expects Stoker to hold, in order.
+func (s Spec) StoredSecrets() (names []string) {
+	for _, container := range s.Containers {
+		for _, variable := range container.SecretEnv {
+			names = append(names, variable.Stored)
+		}
+	}
+	for _, volume := range s.Volumes {
+		if volume.Secret != nil {
+			names = append(names, volume.Secret.Stored)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }

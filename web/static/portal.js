@@ -54,27 +54,3 @@ function follow(run) {
   });
 }
 document.querySelectorAll("[data-live]").forEach(follow);
-
-document.addEventListener("input", (event) => {
-  const row = event.target.closest(".pair");
-  if (!row || row.nextElementSibling.matches(".pair")) return;
-  const blank = row.cloneNode(true);
-  blank.querySelectorAll("input, textarea").forEach((input) => { input.value = ""; });
-  row.after(blank);
-});
-
-document.addEventListener("click", (event) => {
-  const row = event.target.closest("[data-remove-row]")?.closest(".pair");
-  if (!row?.nextElementSibling.matches(".pair")) return;
-  const rows = row.parentElement;
-  row.nextElementSibling.querySelector("input").focus();
-  row.remove();
-  rows.dispatchEvent(new Event("input", { bubbles: true }));
-});
-
-// A choice above can make a folded field wrong, as another GPU does to the memory.
-document.addEventListener("htmx:afterSettle", () => {
-  for (const fold of document.querySelectorAll("details.fold:has(.fault)")) fold.open = true;
-});
-
-document.querySelector(".field:has(.fault) :is(input, select, textarea)")?.focus();

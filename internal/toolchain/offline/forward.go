@@ -20,6 +20,24 @@ var resources = map[string]struct{ terraform, bridged string }{
 	"gcp:cloudrunv2/workerPool:WorkerPool": {
 		"google_cloud_run_v2_worker_pool", "gcp:index/cloudRunV2WorkerPool:CloudRunV2WorkerPool",
 	},
+	"gcp:cloudrunv2/job:Job": {
+		"google_cloud_run_v2_job", "gcp:index/cloudRunV2Job:CloudRunV2Job",
+	},
+	"gcp:cloudrunv2/jobIamMember:JobIamMember": {
+		"google_cloud_run_v2_job_iam_member", "gcp:index/cloudRunV2JobIamMember:CloudRunV2JobIamMember",
+	},
+	"gcp:cloudscheduler/job:Job": {
+		"google_cloud_scheduler_job", "gcp:index/cloudSchedulerJob:CloudSchedulerJob",
+	},
+	"gcp:secretmanager/secret:Secret": {
+		"google_secret_manager_secret", "gcp:index/secretManagerSecret:SecretManagerSecret",
+	},
+	"gcp:secretmanager/secretVersion:SecretVersion": {
+		"google_secret_manager_secret_version", "gcp:index/secretManagerSecretVersion:SecretManagerSecretVersion",
+	},
+	"gcp:secretmanager/secretIamMember:SecretIamMember": {
+		"google_secret_manager_secret_iam_member", "gcp:index/secretManagerSecretIamMember:SecretManagerSecretIamMember",
+	},
 }
 
 // rename swaps a request's type for the bridge's name for it.

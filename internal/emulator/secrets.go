@@ -1,0 +1,211 @@
+package emulator
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	pb "cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
+	"github.com/go-chi/chi/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+type secret struct {
+	Resource packed[*pb.Secret]
+	Versions []*secretVersion
+}
+
+type secretVersion struct {
+	Resource packed[*pb.SecretVersion]
+	Data     []byte
+}
+
+var secretID = regexp.MustCompile(`^[\w-]{1,255}$`)
+
+func (e *Emulator) secretRoutes(r chi.Router) {
+	route := func(method, pattern string, handle func(call, *record) (proto.Message, error)) {
+		r.Method(method, "/{id}"+pattern, e.method(on(e.findSecret, handle)))
+	}
+	r.Post("/", e.method(e.createSecret))
+	route(http.MethodGet, "", func(_ call, r *record) (proto.Message, error) { return r.Secret.Resource.message, nil })
+	route(http.MethodPatch, "", e.updateSecret)
+	route(http.MethodDelete, "", e.deleteSecret)
+	route(http.MethodGet, ":getIamPolicy", getPolicy)
+	route(http.MethodPost, ":setIamPolicy", e.setPolicy)
+	route(http.MethodPost, ":addVersion", e.addVersion)
+	route(http.MethodGet, "/versions/{version}", getVersion)
+	route(http.MethodGet, "/versions/{version}:access", accessVersion)
+	route(http.MethodPost, "/versions/{version}:enable", e.moveVersion(pb.SecretVersion_ENABLED))
+	route(http.MethodPost, "/versions/{version}:disable", e.moveVersion(pb.SecretVersion_DISABLED))
+	route(http.MethodPost, "/versions/{version}:destroy", e.moveVersion(pb.SecretVersion_DESTROYED))
+}
+
+// secretName takes a project's id or its number, and answers with the number, as Google does.
+func secretName(project, id string) string {
+	if strings.Trim(project, "0123456789") != "" {
+		project = fmt.Sprint(projectNumber(project))
+	}
+	return "projects/" + project + "/secrets/" + id
+}
+
+func (e *Emulator) findSecret(c call) (*record, error) {
+	name := secretName(c.param("project"), c.param("id"))
+	if r := e.records[name]; r != nil && r.Secret != nil {
+		return r, nil
+	}
+	return nil, status.Errorf(codes.NotFound, "Secret [%s] not found.", name)
+}
+
+func (e *Emulator) createSecret(c call) (proto.Message, error) {
+	created, id := &pb.Secret{}, c.query("secretId")
+	if err := c.decode(created); err != nil {
+		return nil, err
+	}
+	created.Name, created.CreateTime, created.Etag = secretName(c.param("project"), id), timestamppb.New(e.now()), `"`+rand.Text()+`"`
+	switch r := e.records[created.GetName()]; {
+	case !secretID.MatchString(id):
+		return nil, invalid("secret_id", "May hold up to 255 letters, digits, hyphens and underscores.")
+	case created.GetReplication().GetReplication() == nil:
+		return nil, invalid("secret.replication", "A replication policy is required.")
+	case r != nil && r.Secret != nil:
+		return nil, status.Errorf(codes.AlreadyExists, "Secret [%s] already exists.", created.GetName())
+	}
+	if err := checkMetadata("", created); err != nil {
+		return nil, err
+	}
+	return created, e.save(&record{Name: created.GetName(), Secret: &secret{Resource: packed[*pb.Secret]{created}}})
+}
+
+func (e *Emulator) updateSecret(c call, r *record) (proto.Message, error) {
+	sent := &pb.Secret{}
+	if err := c.decode(sent); err != nil {
+		return nil, err
+	}
+	updated, err := masked(r.Secret.Resource.message, sent, c.query("updateMask"))
+	if err != nil {
+		return nil, err
+	}
+	r.Secret.Resource.message = updated
+	return updated, e.save(r)
+}
+
+func (e *Emulator) deleteSecret(_ call, r *record) (proto.Message, error) {
+	r.Secret, r.Policy = nil, nil
+	return &emptypb.Empty{}, e.save(r)
+}
+
+func (e *Emulator) addVersion(c call, r *record) (proto.Message, error) {
+	var request pb.AddSecretVersionRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	data := request.GetPayload().GetData()
+	if len(data) == 0 || len(data) > 64<<10 {
+		return nil, invalid("payload", "A secret payload is required, and may hold 65536 bytes.")
+	}
+	version := &pb.SecretVersion{
+		Name: fmt.Sprintf("%s/versions/%d", r.Name, len(r.Secret.Versions)+1), State: pb.SecretVersion_ENABLED, CreateTime: timestamppb.New(e.now()),
+	}
+	r.Secret.Versions = append(r.Secret.Versions, &secretVersion{packed[*pb.SecretVersion]{version}, data})
+	return version, e.save(r)
+}
+
+// version takes latest for the newest version, whatever its state.
+func (r *record) version(id string) (*secretVersion, error) {
+	number, _ := strconv.Atoi(id) // An alias, which is not emulated, is not found.
+	if id == "latest" {
+		number = len(r.Secret.Versions)
+	}
+	if number < 1 || number > len(r.Secret.Versions) {
+		return nil, status.Errorf(codes.NotFound, "Secret Version [%s/versions/%s] not found.", r.Name, id)
+	}
+	return r.Secret.Versions[number-1], nil
+}
+
+func (r *record) enabledVersion(id string) (*secretVersion, error) {
+	version, err := r.version(id)
+	if err == nil && version.Resource.message.GetState() != pb.SecretVersion_ENABLED {
+		return nil, status.Errorf(codes.FailedPrecondition, "Secret Version [%s] is in %s state.", version.Resource.message.GetName(), version.Resource.message.GetState())
+	}
+	return version, err
+}
+
+func getVersion(c call, r *record) (proto.Message, error) {
+	version, err := r.version(c.param("version"))
+	if err != nil {
+		return nil, err
+	}
+	return version.Resource.message, nil
+}
+
+func accessVersion(c call, r *record) (proto.Message, error) {
+	version, err := r.enabledVersion(c.param("version"))
+	if err != nil {
+		return nil, err
+	}
+	return &pb.AccessSecretVersionResponse{Name: version.Resource.message.GetName(), Payload: &pb.SecretPayload{Data: version.Data}}, nil
+}
+
+func (e *Emulator) moveVersion(to pb.SecretVersion_State) func(call, *record) (proto.Message, error) {
+	return func(c call, r *record) (proto.Message, error) {
+		version, err := r.version(c.param("version"))
+		if err != nil {
+			return nil, err
+		}
+		moved := version.Resource.message
+		if moved.GetState() == pb.SecretVersion_DESTROYED {
+			return nil, status.Errorf(codes.FailedPrecondition, "SecretVersion.state is already DESTROYED.")
+		}
+		if moved.State = to; to == pb.SecretVersion_DESTROYED {
+			version.Data, moved.DestroyTime = nil, timestamppb.New(e.now())
+		}
+		return moved, e.save(r)
+	}
+}
+
+// unreadableSecret is why a workload cannot start, if it cannot read one of its secrets. One that the
+// emulator has never held is taken to exist and be readable, as every image, bucket and network is.
+func (e *Emulator) unreadableSecret(of *record) string {
+	t := of.kind().template(of.Resource.message)
+	var uses []*runpb.SecretKeySelector
+	for _, container := range t.GetContainers() {
+		for _, variable := range container.GetEnv() {
+			uses = append(uses, variable.GetValueSource().GetSecretKeyRef())
+		}
+	}
+	for _, volume := range t.GetVolumes() {
+		if len(volume.GetSecret().GetItems()) == 0 {
+			uses = append(uses, &runpb.SecretKeySelector{Secret: volume.GetSecret().GetSecret()})
+		}
+		for _, item := range volume.GetSecret().GetItems() {
+			uses = append(uses, &runpb.SecretKeySelector{Secret: volume.GetSecret().GetSecret(), Version: item.GetVersion()})
+		}
+	}
+	for _, use := range uses {
+		project, id := strings.Split(of.Name, "/")[1], use.GetSecret()
+		if parts := strings.Split(id, "/"); len(parts) == 4 {
+			project, id = parts[1], parts[3]
+		}
+		switch r := e.records[secretName(project, id)]; {
+		case r == nil:
+		case r.Secret == nil:
+			return fmt.Sprintf("Secret %s was not found.", r.Name)
+		case !r.grants("roles/secretmanager.secretAccessor", t.GetServiceAccount()):
+			return fmt.Sprintf("Permission denied on secret: %s for Revision service account %s.", r.Name, t.GetServiceAccount())
+		default:
+			if _, err := r.enabledVersion(cmp.Or(use.GetVersion(), "latest")); err != nil {
+				return status.Convert(err).Message()
+			}
+		}
+	}
+	return ""
+}

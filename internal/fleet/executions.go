@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+
+	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Execution is one run of a job. Google keeps them; Stoker only asks.
+type Execution = cloudrun.Execution
+
+// liveJob is a stack's own job at Google.
+type liveJob struct {
+	client     *cloudrun.Client
+	name, etag string
+}
+
+func (f *Fleet) jobStack(ctx context.Context, actor model.Actor, env, name string) (model.Stack, error) {
+	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	if err == nil && stack.Spec.Kind != spec.KindJob {
+		err = model.Errorf(model.Conflict, "%s is not a job, so it has no executions.", stack.Ref())
+	}
+	return stack, err
+}
+
+// liveJob refuses a job of the same name that is not the one which the stack created.
+func (f *Fleet) liveJob(ctx context.Context, stack model.Stack) (liveJob, error) {
+	env, err := f.environment(stack.Env)
+	if err != nil {
+		return liveJob{}, err
+	}
+	job := liveJob{client: f.clouds[env.Name], name: fmt.Sprintf("projects/%s/locations/%s/jobs/%s", env.Project, stack.Spec.Region, stack.Spec.CloudName())}
+	live, err := job.client.Job(ctx, job.name)
+	if err != nil {
+		return job, fromGoogle(err)
+	}
+	if !live.Exists() || live.UID != stack.ResourceUID {
+		return job, model.Errorf(model.Conflict, "The job of %s is not at Google. Deploy it first.", stack.Ref())
+	}
+	job.etag = live.Etag
+	return job, nil
+}
+
+func fromGoogle(err error) error {
+	answer, answered := errors.AsType[*cloudrun.Answer](err)
+	switch {
+	case err == nil:
+		return nil
+	case !answered:
+		return model.Errorf(model.Upstream, "Google could not be reached: %v.", err)
+	case answer.Status == http.StatusNotFound:
+		return model.Errorf(model.NotFound, "Google says: %s", answer.Message)
+	case answer.Status == http.StatusTooManyRequests:
+		return model.Errorf(model.Busy, "Google says: %s", answer.Message)
+	case answer.Status < http.StatusInternalServerError:
+		return model.Errorf(model.Conflict, "Google says: %s", answer.Message)
+	default:
+		return model.Errorf(model.Upstream, "Google says: %s", answer.Message)
+	}
+}
+
+// Executions lists a job's executions, newest first, whoever started them.
+func (f *Fleet) Executions(ctx context.Context, actor model.Actor, env, name, after string, limit int) (page Page[Execution], err error) {
+	stack, err := f.jobStack(ctx, actor, env, name)
+	if err != nil || stack.ResourceUID == "" {
+		return page, err
+	}
+	job, err := f.liveJob(ctx, stack)
+	if err != nil {
+		return page, err
+	}
+	page.Items, page.Next, err = job.client.Executions(ctx, job.name, after, limit)
+	return page, fromGoogle(err)
+}
+
+// executionPattern keeps an id from reaching into another path of Google's API.
+var executionPattern = regexp.MustCompile(`^[a-z0-9-]{1,100}$`)
+
+func (f *Fleet) execution(ctx context.Context, actor model.Actor, env, name, id string) (job liveJob, execution Execution, err error) {
+	stack, err := f.jobStack(ctx, actor, env, name)
+	if err != nil {
+		return job, execution, err
+	}
+	if !executionPattern.MatchString(id) {
+		return job, execution, model.Errorf(model.NotFound, "There is no such execution.")
+	}
+	if job, err = f.liveJob(ctx, stack); err != nil {
+		return job, execution, err
+	}
+	execution, err = job.client.Execution(ctx, job.name, id)
+	return job, execution, fromGoogle(err)
+}
+
+// Execution returns one execution.
+func (f *Fleet) Execution(ctx context.Context, actor model.Actor, env, name, id string) (Execution, error) {
+	_, execution, err := f.execution(ctx, actor, env, name, id)
+	return execution, err
+}
+
+// CancelExecution asks Google to stop an execution. Asking again does nothing.
+func (f *Fleet) CancelExecution(ctx context.Context, actor model.Actor, env, name, id string) (Execution, error) {
+	job, execution, err := f.execution(ctx, actor, env, name, id)
+	switch status := execution.Status; {
+	case err != nil || status == cloudrun.ExecutionCancelling || status == cloudrun.ExecutionCancelled:
+		return execution, err
+	case !status.Cancellable():
+		return execution, model.Errorf(model.Conflict, "The execution has already ended as %s.", status)
+	}
+	if err := job.client.CancelExecution(ctx, job.name, id); err != nil {
+		return execution, fromGoogle(err)
+	}
+	execution, err = job.client.Execution(ctx, job.name, id)
+	return execution, fromGoogle(err)
+}

@@ -1,0 +1,173 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+const (
+	// MaxSecretBytes is Secret Manager's limit.
+	MaxSecretBytes     = 64 << 10
+	maxSecretsPerStack = 100
+)
+
+var secretNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+
+// Secret is all that anyone may learn of a stored secret.
+type Secret struct {
+	Name string
+	// HasValue is false for one that the latest spec names, and nobody has given yet.
+	HasValue bool
+	// InUse means that the latest or the applied spec names it.
+	InUse bool
+	// Deployed means that the workload has this very value.
+	Deployed  bool
+	Author    string
+	UpdatedAt time.Time
+}
+
+// SecretValue is a secret in the clear, for a worker.
+type SecretValue struct{ Value, Edition string }
+
+// Secrets lists a stack's stored secrets by name, with those that it still lacks.
+func (f *Fleet) Secrets(ctx context.Context, actor model.Actor, env, name string) ([]Secret, error) {
+	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	if err != nil {
+		return nil, err
+	}
+	return secretsOf(ctx, f.store.Reads, stack)
+}
+
+func secretsOf(ctx context.Context, db store.Reads, stack model.Stack) (secrets []Secret, err error) {
+	stored, err := db.Secrets(ctx, stack.ID)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := appliedSpec(ctx, db, stack)
+	if err != nil {
+		return nil, err
+	}
+	named, byName := stack.Spec.StoredSecrets(), map[string]Secret{}
+	if applied != nil {
+		named = append(named, applied.StoredSecrets()...)
+	}
+	for _, name := range named {
+		byName[name] = Secret{Name: name, InUse: true}
+	}
+	for _, s := range stored {
+		byName[s.Name] = Secret{
+			Name: s.Name, HasValue: true, InUse: byName[s.Name].InUse, Deployed: applied != nil && s.Edition == s.DeployedEdition,
+			Author: s.Author, UpdatedAt: s.UpdatedAt,
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		secrets = append(secrets, byName[name])
+	}
+	return secrets, nil
+}
+
+// SetSecret stores a value. It reaches the workload with the next up.
+func (f *Fleet) SetSecret(ctx context.Context, actor model.Actor, env, name, secret, value string) error {
+	return f.change(ctx, func(c *change) error {
+		stack, err := stackFor(ctx, c.Reads, actor, env, name)
+		if err != nil {
+			return err
+		}
+		return f.putSecret(ctx, c, actor, stack, secret, value)
+	})
+}
+
+// sealedFor is a stored format. It keeps a value from opening as another stack's, or under another name.
+func sealedFor(stackID, name string) string { return "secret " + stackID + "/" + name }
+
+func (f *Fleet) putSecret(ctx context.Context, c *change, actor model.Actor, stack model.Stack, name, value string) error {
+	held, err := f.secretValues(ctx, c.Reads, stack.ID)
+	switch current, exists := held[name]; {
+	case err != nil:
+		return err
+	case !secretNamePattern.MatchString(name):
+		return model.Errorf(model.Invalid, "A secret's name holds up to 63 lower-case letters, digits and hyphens, as in hf-token.")
+	case value == "" || len(value) > MaxSecretBytes:
+		return model.Errorf(model.Invalid, "The value of %s must have from 1 byte to 64 KiB.", name).At("value")
+	case !exists && len(held) >= maxSecretsPerStack:
+		return model.Errorf(model.Conflict, "%s already has %d secrets. Delete one that it no longer uses.", stack.Ref(), len(held))
+	case current.Value == value: // A script that sets it before each deployment must not restart the workload.
+		return nil
+	}
+	return c.PutSecret(ctx, stack.ID, model.Secret{
+		Name: name, Sealed: f.key.Seal(value, sealedFor(stack.ID, name)), Edition: model.NewID(), Author: actor.Name, UpdatedAt: c.now,
+	})
+}
+
+// DeleteSecret removes a value that no spec in force names.
+func (f *Fleet) DeleteSecret(ctx context.Context, actor model.Actor, env, name, secret string) error {
+	return f.change(ctx, func(c *change) error {
+		stack, err := stackFor(ctx, c.Reads, actor, env, name)
+		if err != nil {
+			return err
+		}
+		secrets, err := secretsOf(ctx, c.Reads, stack)
+		switch at := slices.IndexFunc(secrets, func(s Secret) bool { return s.Name == secret && s.HasValue }); {
+		case err != nil:
+			return err
+		case at < 0:
+			return model.Errorf(model.NotFound, "There is no such secret.")
+		case secrets[at].InUse:
+			return model.Errorf(model.Conflict, "%s uses %s. First deploy a version that does not.", stack.Ref(), secret)
+		}
+		return c.DeleteSecret(ctx, stack.ID, secret)
+	})
+}
+
+func (f *Fleet) secretValues(ctx context.Context, db store.Reads, stackID string) (map[string]SecretValue, error) {
+	stored, err := db.Secrets(ctx, stackID)
+	values := map[string]SecretValue{}
+	for _, secret := range stored {
+		value, err := f.key.Unseal(secret.Sealed, sealedFor(stackID, secret.Name))
+		if err != nil { // It counts as missing, so that a new value can mend it and a destroy still works.
+			continue
+		}
+		values[secret.Name] = SecretValue{value, secret.Edition}
+	}
+	return values, err
+}
+
+// missingSecrets names each place where a spec uses a stored secret that has no value.
+func (f *Fleet) missingSecrets(ctx context.Context, db store.Reads, stackID string, s spec.Spec) (faults []spec.Fault, err error) {
+	held, err := f.secretValues(ctx, db, stackID)
+	need := func(path, name string) {
+		if _, has := held[name]; name != "" && !has {
+			faults = append(faults, spec.Fault{Path: path, Message: "Stoker has no value for the secret " + name + "; give it one before you deploy"})
+		}
+	}
+	for i, container := range s.Containers {
+		for _, variable := range slices.Sorted(maps.Keys(container.SecretEnv)) {
+			need(fmt.Sprintf("containers[%d].secretEnv.%s", i, variable), container.SecretEnv[variable].Stored)
+		}
+	}
+	for i, volume := range s.Volumes {
+		if volume.Secret != nil {
+			need(fmt.Sprintf("volumes[%d].secret", i), volume.Secret.Stored)
+		}
+	}
+	return faults, err
+}
+
+// Wrap encrypts a value that an actor has typed and not yet saved, so that a page can carry it unseen.
+func (f *Fleet) Wrap(actor model.Actor, value string) string {
+	return f.key.Seal(value, "typed by "+actor.Name)
+}
+
+// Unwrap reverses Wrap, for the same actor alone. Anything else gives the empty value.
+func (f *Fleet) Unwrap(actor model.Actor, wrapped string) string {
+	value, _ := f.key.Unseal(wrapped, "typed by "+actor.Name)
+	return value
+}

@@ -1,0 +1,57 @@
+package programs
+
+import (
+	"cmp"
+	"fmt"
+
+	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
+	"github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudscheduler"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+// CronType is Pulumi's type of the Cloud Scheduler job behind job.cron.
+const CronType = "gcp:cloudscheduler/job:Job"
+
+func (d Deployment) cronID() string     { return "stoker-" + d.StackID }
+func (d Deployment) cronRegion() string { return cmp.Or(d.Spec.Job.CronRegion, d.Spec.Region) }
+
+func (d Deployment) cronResource() Resource {
+	return Resource{
+		Type: CronType, Name: cronName, ID: fmt.Sprintf("projects/%s/locations/%s/jobs/%s", d.Project, d.cronRegion(), d.cronID()),
+		Properties: map[string]any{"project": d.Project, "region": d.cronRegion(), "name": d.cronID()},
+	}
+}
+
+// cron has Cloud Scheduler start the job as the job's own account, which may start this job and no other.
+func (d declaration) cron(job *run.Job) error {
+	account := job.Template.Template().ServiceAccount().Elem()
+	if named := d.account(); named != "" {
+		account = pulumi.String(named).ToStringOutput()
+	} else if d.Afresh && d.ctx.DryRun() { // The preview would give the account that is about to go.
+		account = pulumi.UnsafeUnknownOutput([]pulumi.Resource{job}).ApplyT(func(any) string { return "" }).(pulumi.StringOutput)
+	}
+	invoker, err := run.NewJobIamMember(d.ctx, cronInvokerName, &run.JobIamMemberArgs{
+		Name:     job.Name,
+		Project:  pulumi.String(d.Project),
+		Location: pulumi.String(d.Spec.Region),
+		Role:     invokerRole,
+		Member:   pulumi.Sprintf("serviceAccount:%s", account),
+	}, d.provider, pulumi.DeletedWith(job))
+	if err != nil {
+		return err
+	}
+	_, err = cloudscheduler.NewJob(d.ctx, cronName, &cloudscheduler.JobArgs{
+		Name:        pulumi.String(d.cronID()),
+		Project:     pulumi.String(d.Project),
+		Region:      pulumi.String(d.cronRegion()),
+		Description: pulumi.String("Starts the Cloud Run job " + d.Spec.CloudName() + "."),
+		Schedule:    pulumi.String(d.Spec.Job.Cron),
+		TimeZone:    pulumi.String(d.Spec.Job.TimeZone),
+		HttpTarget: cloudscheduler.JobHttpTargetArgs{
+			HttpMethod: pulumi.String("POST"),
+			Uri:        pulumi.String("https://run.googleapis.com/v2/" + d.fullName("jobs") + ":run"),
+			OauthToken: cloudscheduler.JobHttpTargetOauthTokenArgs{ServiceAccountEmail: account},
+		},
+	}, d.provider, pulumi.DependsOn([]pulumi.Resource{invoker}), pulumi.DeleteBeforeReplace(true)) // Two would start it twice.
+	return err
+}

@@ -1,0 +1,62 @@
+package programs
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+// OwnerLabel is the label that marks a live resource as one stack's. Its value is the stack's id.
+const OwnerLabel = "stoker-stack"
+
+const (
+	rolloutAnnotation     = "stoker-rollout"
+	secretsAnnotation     = "stoker-secrets"
+	descriptionAnnotation = "stoker-description"
+)
+
+func (d Deployment) labels() pulumi.StringMap {
+	labels := pulumi.ToStringMap(d.Spec.Labels)
+	labels[OwnerLabel] = pulumi.String(d.StackID)
+	return labels
+}
+
+// templateLabels are the only ones that reach Billing.
+func (d Deployment) templateLabels() pulumi.StringMapInput {
+	if wanted := d.Spec.BillingLabels; wanted != nil && !*wanted {
+		return nil
+	}
+	labels := d.labels()
+	labels["stoker-team"], labels["stoker-env"], labels["stoker-name"] = pulumi.String(d.Team), pulumi.String(d.Env), pulumi.String(d.Spec.Name)
+	return labels
+}
+
+// templateAnnotations change when a new revision is needed and nothing else in the template says so.
+func (d Deployment) templateAnnotations() pulumi.StringMapInput {
+	annotations := map[string]string{}
+	if d.Rollout > 0 {
+		annotations[rolloutAnnotation] = strconv.Itoa(d.Rollout)
+	}
+	if names := d.Spec.StoredSecrets(); len(names) > 0 {
+		editions := sha256.New()
+		for _, name := range names {
+			fmt.Fprintln(editions, d.Secrets[name].Edition)
+		}
+		annotations[secretsAnnotation] = fmt.Sprintf("%.8x", editions.Sum(nil))
+	}
+	return optionalMap(annotations)
+}
+
+// launchStage is sent only to begin the use of a preview feature. Google answers with the stage that it
+// needs, so a BETA that it no longer needs would show as a change for ever. Left out, the stage stays.
+func (d Deployment) launchStage() pulumi.StringPtrInput {
+	for _, feature := range d.Spec.PreviewFeatures() {
+		if d.Running == nil || !slices.Contains(d.Running.PreviewFeatures(), feature) {
+			return pulumi.String("BETA")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package programs
+
+import (
+	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// googlesProbe is what Google gives a container that has a port and no startup probe. It is written
+// out, or else it would stay on the old port when the port changes.
+var googlesProbe = spec.Probe{TCP: &spec.TCPProbe{}, PeriodSeconds: 240, TimeoutSeconds: 240, FailureThreshold: 1}
+
+func (d Deployment) serviceContainers() (containers run.ServiceTemplateContainerArray) {
+	service, protocol := d.Spec.Service, "http1"
+	if service.H2C {
+		protocol = "h2c"
+	}
+	for i, c := range d.Spec.Containers {
+		var mounts run.ServiceTemplateContainerVolumeMountArray
+		for _, mount := range c.Mounts {
+			mounts = append(mounts, run.ServiceTemplateContainerVolumeMountArgs{Name: pulumi.String(mount.Volume), MountPath: pulumi.String(mount.Path)})
+		}
+		container := run.ServiceTemplateContainerArgs{
+			Name:         optionalString(c.Name),
+			Image:        pulumi.String(c.Image),
+			Commands:     optionalStrings(c.Command),
+			Args:         optionalStrings(c.Args),
+			WorkingDir:   optionalString(c.WorkingDir),
+			DependsOns:   optionalStrings(c.DependsOn),
+			Envs:         d.serviceEnv(c),
+			VolumeMounts: mounts,
+			Resources: run.ServiceTemplateContainerResourcesArgs{
+				Limits: d.limits(i),
+				// Always written: Google's default flips as soon as resources are given.
+				CpuIdle:         pulumi.Bool(service.Billing == spec.BillingRequest),
+				StartupCpuBoost: optionalBool(service.StartupBoost),
+			},
+		}
+		if c.Port != nil {
+			container.Ports = run.ServiceTemplateContainerPortsArgs{Name: pulumi.String(protocol), ContainerPort: pulumi.Int(*c.Port)}
+			container.StartupProbe = serviceStartupProbe(googlesProbe.WithDefaults(c))
+		}
+		if c.StartupProbe != nil {
+			container.StartupProbe = serviceStartupProbe(c.StartupProbe.WithDefaults(c))
+		}
+		if c.LivenessProbe != nil {
+			container.LivenessProbe = serviceLivenessProbe(c.LivenessProbe.WithDefaults(c))
+		}
+		containers = append(containers, container)
+	}
+	return containers
+}
+
+func (d Deployment) serviceEnv(c spec.Container) (env run.ServiceTemplateContainerEnvArray) {
+	for _, name := range sortedNames(c.Env) {
+		env = append(env, run.ServiceTemplateContainerEnvArgs{Name: pulumi.String(name), Value: pulumi.String(c.Env[name])})
+	}
+	for _, name := range sortedNames(c.SecretEnv) {
+		secret, version := d.secretRef(c.SecretEnv[name])
+		env = append(env, run.ServiceTemplateContainerEnvArgs{Name: pulumi.String(name), ValueSource: run.ServiceTemplateContainerEnvValueSourceArgs{
+			SecretKeyRef: run.ServiceTemplateContainerEnvValueSourceSecretKeyRefArgs{Secret: secret, Version: version},
+		}})
+	}
+	return env
+}
+
+func serviceStartupProbe(p spec.Probe) run.ServiceTemplateContainerStartupProbeArgs {
+	probe := run.ServiceTemplateContainerStartupProbeArgs{
+		InitialDelaySeconds: pulumi.Int(p.InitialDelaySeconds), PeriodSeconds: pulumi.Int(p.PeriodSeconds),
+		TimeoutSeconds: pulumi.Int(p.TimeoutSeconds), FailureThreshold: pulumi.Int(p.FailureThreshold),
+	}
+	switch {
+	case p.TCP != nil:
+		probe.TcpSocket = run.ServiceTemplateContainerStartupProbeTcpSocketArgs{Port: pulumi.Int(*p.TCP.Port)}
+	case p.GRPC != nil:
+		probe.Grpc = grpcProbe(p.GRPC)
+	default:
+		var headers run.ServiceTemplateContainerStartupProbeHttpGetHttpHeaderArray
+		for _, name := range sortedNames(p.HTTP.Headers) {
+			headers = append(headers, probeHeader(p.HTTP, name))
+		}
+		probe.HttpGet = run.ServiceTemplateContainerStartupProbeHttpGetArgs{Path: pulumi.String(p.HTTP.Path), Port: pulumi.Int(*p.HTTP.Port), HttpHeaders: headers}
+	}
+	return probe
+}
+
+func serviceLivenessProbe(p spec.Probe) run.ServiceTemplateContainerLivenessProbeArgs {
+	probe := run.ServiceTemplateContainerLivenessProbeArgs{
+		InitialDelaySeconds: pulumi.Int(p.InitialDelaySeconds), PeriodSeconds: pulumi.Int(p.PeriodSeconds),
+		TimeoutSeconds: pulumi.Int(p.TimeoutSeconds), FailureThreshold: pulumi.Int(p.FailureThreshold),
+	}
+	if p.GRPC != nil {
+		probe.Grpc = run.ServiceTemplateContainerLivenessProbeGrpcArgs(grpcProbe(p.GRPC))
+		return probe
+	}
+	var headers run.ServiceTemplateContainerLivenessProbeHttpGetHttpHeaderArray
+	for _, name := range sortedNames(p.HTTP.Headers) {
+		headers = append(headers, run.ServiceTemplateContainerLivenessProbeHttpGetHttpHeaderArgs(probeHeader(p.HTTP, name)))
+	}
+	probe.HttpGet = run.ServiceTemplateContainerLivenessProbeHttpGetArgs{Path: pulumi.String(p.HTTP.Path), Port: pulumi.Int(*p.HTTP.Port), HttpHeaders: headers}
+	return probe
+}

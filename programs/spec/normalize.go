@@ -1,0 +1,95 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// normalize gives the other spellings of a value its one spelling. Text that reaches the container
+// (command, args, env) is left exactly as typed.
+func (c *checker) normalize() {
+	s := &c.spec
+	s.Region, s.Description = strings.ToLower(s.Region), strings.TrimSpace(s.Description)
+	if s.GPU != nil {
+		for known := range c.catalog.GPUs {
+			if strings.TrimPrefix(fold(known), "nvidia") == strings.TrimPrefix(fold(s.GPU.Type), "nvidia") {
+				s.GPU.Type = known
+			}
+		}
+	}
+	for i := range s.Containers {
+		container, path := &s.Containers[i], itemPath("containers", i)
+		respell(c, path+".cpu", &container.CPU, canonicalCPU)
+		respell(c, path+".memory", &container.Memory, canonicalMemory)
+		for name, ref := range container.SecretEnv {
+			if ref.Version = keyword(ref.Version, Latest); ref.Stored != "" && ref.Version == Latest {
+				ref.Version = ""
+			}
+			container.SecretEnv[name] = ref
+		}
+	}
+	for i, volume := range s.Volumes {
+		c.normalizeVolume(volume, itemPath("volumes", i))
+	}
+	for i := range s.Split {
+		s.Split[i].Revision = keyword(s.Split[i].Revision, Latest)
+	}
+	if policy := s.BinaryAuthorization; policy != nil {
+		policy.Policy = keyword(policy.Policy, DefaultPolicy)
+	}
+	if job := s.Job; job != nil {
+		job.Cron = strings.ToLower(strings.Join(strings.Fields(job.Cron), " "))
+		job.Cron = cmp.Or(cronShorthands[job.Cron], job.Cron)
+		job.TimeZone, job.CronRegion = keyword(job.TimeZone, "UTC"), strings.ToLower(job.CronRegion)
+	}
+}
+
+func (c *checker) normalizeVolume(volume Volume, path string) {
+	if gcs := volume.GCS; gcs != nil {
+		gcs.Bucket = strings.TrimRight(strings.TrimPrefix(gcs.Bucket, "gs://"), "/")
+	}
+	if scratch := volume.EmptyDir; scratch != nil {
+		respell(c, path+".emptyDir.sizeLimit", &scratch.SizeLimit, canonicalMemory)
+	}
+	if secret := volume.Secret; secret != nil {
+		respell(c, path+".secret.defaultMode", &secret.DefaultMode, canonicalMode)
+		for i := range secret.Items {
+			item := &secret.Items[i]
+			item.Version = keyword(item.Version, Latest)
+			respell(c, itemPath(path+".secret.items", i)+".mode", &item.Mode, canonicalMode)
+		}
+	}
+}
+
+// keyword spells one word its own way, whatever the letter case, and leaves any other text.
+func keyword(text, word string) string {
+	if strings.EqualFold(text, word) {
+		return word
+	}
+	return text
+}
+
+func respell[T ~string](c *checker, path string, value *T, canonical func(T) (T, error)) {
+	if *value == "" {
+		return
+	}
+	spelling, err := canonical(*value)
+	if err != nil {
+		c.refuse(path, "%v", err)
+		return
+	}
+	*value = spelling
+}
+
+var modePattern = regexp.MustCompile(`^0o?([0-7]{3})$`)
+
+// canonicalMode needs the leading 0, since Google's own files give modes in decimal: there 256 is 0400.
+func canonicalMode(typed Mode) (Mode, error) {
+	parts := modePattern.FindStringSubmatch(string(typed))
+	if parts == nil {
+		return "", fmt.Errorf("%s is not a mode; write it in octal with a leading 0, as in 0444, up to 0777", quote(typed))
+	}
+	return Mode("0" + parts[1]), nil
+}

@@ -1,0 +1,92 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxEnvBytes      = 32768
+	maxStoredSecrets = 50
+)
+
+var (
+	reservedEnv = map[Kind][]string{
+		KindService: {"K_SERVICE", "K_REVISION", "K_CONFIGURATION"},
+		KindJob:     {"CLOUD_RUN_JOB", "CLOUD_RUN_EXECUTION", "CLOUD_RUN_TASK_INDEX", "CLOUD_RUN_TASK_ATTEMPT", "CLOUD_RUN_TASK_COUNT"},
+	}
+	secretNameEndings = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "API_KEY", "APIKEY", "ACCESS_KEY", "PRIVATE_KEY", "SECRET_KEY"}
+	secretPattern     = regexp.MustCompile(`^(projects/[a-z0-9.:-]+/secrets/)?[\w-]{1,255}$`)
+	versionPattern    = regexp.MustCompile(`^([1-9]\d{0,17}|[A-Za-z][\w-]{0,62})$`)
+	referencePattern  = regexp.MustCompile(`\$\([A-Za-z_]\w*\)`)
+)
+
+// LooksSecret tells whether a variable's name suggests that its value should not be shown.
+func LooksSecret(variable string) bool {
+	variable = strings.ToUpper(variable)
+	return slices.ContainsFunc(secretNameEndings, func(ending string) bool { return strings.HasSuffix(variable, ending) })
+}
+
+func (c *checker) checkEnv(container Container, path string) {
+	for _, name := range sortedKeys(container.Env) {
+		path, value := fieldPath(path+".env", name), container.Env[name]
+		c.checkVariableName(container, name, path)
+		switch {
+		case len(value) > maxEnvBytes:
+			c.refuse(path, "has %d bytes; Cloud Run allows %d", len(value), maxEnvBytes)
+		case value != "" && LooksSecret(name):
+			c.warn(path, "looks like a secret, and would be stored and shown as typed; move it to secretEnv")
+		case referencePattern.MatchString(value):
+			c.warn(path, "Cloud Run does not expand $(NAME) in a variable; the container gets that text as it is")
+		}
+	}
+	for _, name := range sortedKeys(container.SecretEnv) {
+		path, ref := fieldPath(path+".secretEnv", name), container.SecretEnv[name]
+		if _, twice := container.Env[name]; twice {
+			c.refuse(path, "is also a plain variable; keep one")
+		}
+		c.checkVariableName(container, name, path)
+		if c.checkSecretSource(ref.Stored, ref.Secret, path) {
+			c.checkVersion(ref.Version, ref.Stored != "", path+".version")
+		}
+	}
+}
+
+func (c *checker) checkVariableName(container Container, name, path string) {
+	switch kind := c.spec.Kind; {
+	case name == "" || strings.ContainsAny(name, "\x00\r\n") || name != strings.TrimSpace(name):
+		c.refuse(path, "a variable's name must not be empty, hold a line break, or have spaces at its ends")
+	case kind == KindService && name == "PORT" && container.Port != nil:
+		c.refuse(path, "Cloud Run sets PORT from the container's port; set that instead")
+	case slices.Contains(reservedEnv[kind], name):
+		c.refuse(path, "Cloud Run sets %s itself; choose another name", name)
+	case strings.Contains(name, "="):
+		c.warn(path, "a container takes a name to end at its first =; give the name and the value apart")
+	case strings.HasPrefix(name, "X_GOOGLE_") || strings.HasPrefix(name, "CLOUD_RUN_") || (name == "PORT" && kind != KindService):
+		c.warn(path, "Google keeps names like this for its own use, and may refuse it")
+	}
+}
+
+// checkSecretSource never repeats what was given, which may be a value typed into the wrong field.
+func (c *checker) checkSecretSource(stored, secret, path string) bool {
+	switch {
+	case !c.checkOne(path, "stored and secret", stored != "", secret != ""):
+		return false
+	case stored != "" && !dnsLabelPattern.MatchString(stored):
+		c.refuse(path+".stored", "is a name of up to 63 lower-case letters, digits and hyphens, as in hf-token; the value is given apart from the spec")
+	case secret != "" && !secretPattern.MatchString(secret):
+		c.refuse(path+".secret", "must be a secret's name, or projects/PROJECT/secrets/NAME, without a version")
+	}
+	return true
+}
+
+func (c *checker) checkVersion(version string, stored bool, path string) {
+	switch {
+	case version == "" || version == Latest:
+	case stored:
+		c.refuse(path, "Stoker keeps one value of a stored secret; remove the version")
+	case !versionPattern.MatchString(version):
+		c.refuse(path, "%s is not a version; use latest, a number or an alias", quote(version))
+	}
+}

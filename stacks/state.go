@@ -1,0 +1,94 @@
+package stacks
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+)
+
+// Resource is a cloud resource at the top level of a program that has one provider.
+type Resource struct {
+	Type, Name, ID string
+	// Properties are enough for the provider to read the resource.
+	Properties map[string]any
+}
+
+func (w *workspace) urn(r Resource) resource.URN {
+	stack := w.stack.Name()
+	return resource.NewURN(tokens.QName(stack), tokens.PackageName(projectName(stack)), "", tokens.Type(r.Type), r.Name)
+}
+
+func indexOf(state *apitype.DeploymentV3, urn resource.URN) int {
+	return slices.IndexFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.URN == urn })
+}
+
+// editState writes the state back only if edit has changed it.
+func (w *workspace) editState(ctx context.Context, edit func(*apitype.DeploymentV3) error) error {
+	exported, err := w.stack.Export(ctx)
+	if err != nil {
+		return err
+	}
+	var state apitype.DeploymentV3
+	if err := json.Unmarshal(exported.Deployment, &state); err != nil {
+		return err
+	}
+	before, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	if err := edit(&state); err != nil {
+		return err
+	}
+	if exported.Deployment, err = json.Marshal(state); err != nil || slices.Equal(before, exported.Deployment) {
+		return err
+	}
+	return w.stack.Import(ctx, exported)
+}
+
+// rawStateNote is where a bridged provider describes the exact shape of a resource's outputs. It must go
+// when that shape is edited.
+const rawStateNote = "__pulumi_raw_state_delta"
+
+// refreshAndForget stands in for the refresh of an up. If the up never follows, the next refresh reads the
+// properties again.
+func (w *workspace) refreshAndForget(ctx context.Context, forgotten Properties) error {
+	if _, err := w.stack.Refresh(ctx); err != nil {
+		return err
+	}
+	return w.editState(ctx, func(state *apitype.DeploymentV3) error {
+		at := indexOf(state, w.urn(forgotten.Of))
+		if at < 0 {
+			return nil
+		}
+		outputs := state.Resources[at].Outputs
+		delete(outputs, rawStateNote)
+		for _, text := range forgotten.Paths {
+			path, err := resource.ParsePropertyPath(text)
+			if err != nil {
+				return err
+			}
+			deleteAt(outputs, path)
+		}
+		return nil
+	})
+}
+
+// deleteAt works on the state's JSON as it is, since a PropertyMap would have to decrypt the secrets in it.
+func deleteAt(value any, path resource.PropertyPath) {
+	switch key := path[0].(type) {
+	case string:
+		if object, _ := value.(map[string]any); len(path) == 1 {
+			delete(object, key)
+		} else {
+			deleteAt(object[key], path[1:])
+		}
+	case int:
+		if list, _ := value.([]any); key < len(list) && len(path) > 1 {
+			deleteAt(list[key], path[1:])
+		}
+	}
+}

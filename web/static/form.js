@@ -1,0 +1,63 @@
+"use strict";
+
+const changed = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
+
+document.addEventListener("input", (event) => {
+  for (const part of document.querySelectorAll("[data-when]")) {
+    const { value } = event.target.closest("form").elements[part.dataset.when];
+    part.hidden = !value || (part.dataset.is !== "" && part.dataset.is !== value);
+  }
+  const row = event.target.closest(".pair");
+  if (!row || row.nextElementSibling.matches(".pair")) return;
+  const blank = row.cloneNode(true);
+  blank.querySelectorAll("input, textarea").forEach((input) => { input.value = ""; });
+  row.after(blank);
+});
+
+document.addEventListener("click", (event) => {
+  const row = event.target.closest("[data-remove-row]")?.closest(".pair");
+  if (!row?.nextElementSibling.matches(".pair")) return;
+  const rows = row.parentElement;
+  row.nextElementSibling.querySelector("input").focus();
+  row.remove();
+  changed(rows);
+});
+
+// NAME=value lines that are pasted into a variable's name are a .env file.
+document.addEventListener("paste", (event) => {
+  const text = event.clipboardData.getData("text");
+  const area = event.target.closest(".fold")?.querySelector(".paste textarea");
+  if (!area || !event.target.name?.endsWith(".env.name") || !text.includes("=")) return;
+  event.preventDefault();
+  area.value += `${area.value && "\n"}${text}`;
+  area.closest(".paste").querySelector("button").click();
+});
+
+// A verdict brings only the remarks that there are.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (event.target.id !== "price" || !event.detail.shouldSwap) return;
+  for (const remarks of document.querySelectorAll("#spec .remarks")) remarks.replaceChildren();
+});
+
+// New choices must neither close an open list nor undo a choice that was made while they were on their way.
+document.addEventListener("htmx:oobBeforeSwap", (event) => {
+  const select = event.detail.target;
+  if (!select.matches("select")) return;
+  event.detail.shouldSwap = false;
+  const offered = [...event.detail.fragment.querySelectorAll("option")];
+  const { value } = select;
+  const values = (options) => JSON.stringify([...options].map((option) => option.value));
+  if (values(offered) === values(select.options) || !offered.some((option) => option.value === value)) return;
+  select.replaceChildren(...offered);
+  select.value = value;
+});
+
+document.addEventListener("htmx:afterSettle", (event) => {
+  // A choice above can make a folded field wrong, as another GPU does to the memory.
+  for (const fold of document.querySelectorAll("details.fold:has(.fault)")) fold.open = true;
+  if (event.target.id !== "spec") return;
+  event.target.querySelector("[data-added] :is(input:not([type=hidden]), select)")?.focus();
+  changed(event.target); // A verdict on the rows as they were may still be on its way.
+});
+
+document.querySelector(".field:has(> .remarks .fault) :is(input, select, textarea)")?.focus();
