@@ -2,6 +2,7 @@ package programs_test
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	v9 "github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/cloudrunv2"
+	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/cloudscheduler"
+	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/secretmanager"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -20,13 +23,13 @@ import (
 // registrations records what a program declares. What the provider makes of it is tested in cmd/stoker.
 type registrations struct {
 	mu  sync.Mutex
-	all []pulumi.MockResourceArgs
+	all map[string]pulumi.MockResourceArgs
 }
 
 func (r *registrations) NewResource(args pulumi.MockResourceArgs) (string, resource.PropertyMap, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.all = append(r.all, args)
+	r.all[args.Name] = args
 	return args.Name, args.Inputs, nil
 }
 
@@ -38,66 +41,143 @@ const (
 	sharedFields = `
 name: stack
 resourceName: cloud
+description: d
 region: us-central1
 labels: {a: b}
+annotations: {a: b}
 gpu: {type: nvidia-l4}
 serviceAccount: worker@acme.iam.gserviceaccount.com
-containers: [{name: c, image: i, command: [a], args: [b], workingDir: /c, env: {D: e}}]
+encryption: {key: projects/p/locations/l/keyRings/r/cryptoKeys/k}
+binaryAuthorization: {breakglass: b}
+network: {network: n, subnetwork: s, tags: [t]}
+volumes:
+  - {name: a, gcs: {bucket: b, readOnly: true, mountOptions: [o]}}
+  - {name: b, nfs: {server: s, path: /p, readOnly: true}}
+  - {name: c, secret: {secret: s, defaultMode: "0400", items: [{path: p, mode: "0400"}]}}
+  - {name: cloudsql, cloudSql: {instances: ["p:r:i"]}}
+  - {name: e, emptyDir: {medium: disk, sizeLimit: 1Gi}}
+containers:
+  - {name: tcp, image: i, startupProbe: {tcp: {}}}
+  - {name: grpc, image: i, startupProbe: {grpc: {service: s}}}
+  - name: c
+    image: i
+    command: [a]
+    args: [b]
+    workingDir: /c
+    env: {D: e}
+    secretEnv: {T: {stored: token}}
+    dependsOn: [tcp]
+    startupProbe: {http: {headers: {X-Start: a}}}
 `
-	fullPool    = "kind: workerPool" + sharedFields
-	fullService = "kind: service" + sharedFields + "service: {invokers: ['domain:acme.com'], ingress: internal}"
+	liveness    = "    livenessProbe: {http: {headers: {X-Alive: b}}}\n"
+	fullPool    = "kind: workerPool" + sharedFields + liveness
+	fullJob     = "kind: job" + sharedFields + "job: {cron: 0 2 * * *}"
+	fullService = "kind: service" + sharedFields + liveness + `    port: 80
+split: [{percent: 50}, {revision: cloud-1, percent: 50, tag: old}]
+service: {invokers: ['domain:acme.com'], ingress: internal, mesh: m, startupBoost: true, sessionAffinity: true, executionEnvironment: gen2, customAudiences: [a]}`
 )
 
-func declare(t *testing.T, text string) ([]pulumi.MockResourceArgs, programs.Workload) {
+func deployment(t *testing.T, text string) programs.Deployment {
 	t.Helper()
 	parsed, report := spec.Parse(spec.Source{Text: []byte(text)}, spec.DefaultCatalog())
 	if report.Errors != nil {
 		t.Fatal(report.Errors)
 	}
-	build := programs.WorkerPool
-	if parsed.Kind == spec.KindService {
-		build = programs.Service
-	}
-	program, workload := build(programs.Deployment{Spec: parsed, Project: "acme", StackID: "id", Rollout: 1})
-	var declared registrations
-	if err := pulumi.RunErr(program, pulumi.WithMocks("project", "stack", &declared)); err != nil {
+	return programs.Deployment{Spec: parsed, Project: "acme", StackID: "id", Rollout: 1, Secrets: map[string]programs.Secret{"token": {Value: "v"}}}
+}
+
+// declare returns a program's resources by their logical names.
+func declare(t *testing.T, d programs.Deployment) (map[string]pulumi.MockResourceArgs, programs.Program) {
+	t.Helper()
+	program := map[spec.Kind]func(programs.Deployment) programs.Program{
+		spec.KindWorkerPool: programs.WorkerPool, spec.KindService: programs.Service, spec.KindJob: programs.Job,
+	}[d.Spec.Kind](d)
+	declared := registrations{all: map[string]pulumi.MockResourceArgs{}}
+	if err := pulumi.RunErr(program.Run, pulumi.WithMocks("project", "stack", &declared)); err != nil {
 		t.Fatal(err)
 	}
-	return declared.all, workload
+	return declared.all, program
 }
 
 // A change to any name here replaces every deployed resource.
 func TestLogicalNamesAreFixed(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string][]string{
-		fullPool: {"pulumi:providers:gcp gcp", "gcp:cloudrunv2/workerPool:WorkerPool workload"},
-		fullService: {
-			"pulumi:providers:gcp gcp", "gcp:cloudrunv2/service:Service workload", "gcp:cloudrunv2/serviceIamBinding:ServiceIamBinding invokers",
-		},
+	for text, want := range map[string]map[string]string{
+		fullPool:    {"workload": "gcp:cloudrunv2/workerPool:WorkerPool"},
+		fullService: {"workload": "gcp:cloudrunv2/service:Service", "invokers": "gcp:cloudrunv2/serviceIamBinding:ServiceIamBinding"},
+		fullJob:     {"workload": "gcp:cloudrunv2/job:Job", "cron": "gcp:cloudscheduler/job:Job", "cron-invoker": "gcp:cloudrunv2/jobIamMember:JobIamMember"},
 	} {
-		declared, workload := declare(t, text)
-		var got []string
-		for _, r := range declared {
-			got = append(got, r.TypeToken+" "+r.Name)
+		maps.Copy(want, map[string]string{
+			"gcp": "pulumi:providers:gcp", "secret:token": "gcp:secretmanager/secret:Secret",
+			"secret-value:token": "gcp:secretmanager/secretVersion:SecretVersion", "secret-reader:token": "gcp:secretmanager/secretIamMember:SecretIamMember",
+		})
+		declared, program := declare(t, deployment(t, text))
+		got := map[string]string{}
+		for name, r := range declared {
+			got[name] = r.TypeToken
 		}
-		if diff := cmp.Diff(want, got); diff != "" || workload.Type+" "+workload.Name != want[1] {
-			t.Errorf("the workload is %+v\n%s", workload, diff)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
 		}
+		for _, r := range append(program.Companions, program.Workload) {
+			if want[r.Name] != r.Type {
+				t.Errorf("a repair would add %+v, which the program does not declare", r)
+			}
+		}
+		if id := declared["secret:token"].Inputs["secretId"].StringValue(); id != "stoker-id-token" || !declared["secret-value:token"].Inputs["secretData"].IsSecret() {
+			t.Errorf("the secret is %s, or its value is in the clear", id)
+		}
+	}
+}
+
+// The offline provider knows neither of the two.
+func TestTheMeshAndAPoolsProbeHeadersAreDeclared(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		text, path string
+		want       any
+	}{
+		{fullService, "template.serviceMesh.mesh", "projects/acme/locations/global/meshes/m"},
+		{fullPool, "template.containers[2].startupProbe.httpGet.httpHeaders", map[string]any{"name": "X-Start", "value": "a"}},
+		{fullPool, "template.containers[2].livenessProbe.httpGet.httpHeaders", map[string]any{"name": "X-Alive", "value": "b"}},
+	} {
+		declared, _ := declare(t, deployment(t, c.text))
+		path, err := resource.ParsePropertyPath(c.path)
+		got, _ := path.Get(resource.NewProperty(declared["workload"].Inputs))
+		if diff := cmp.Diff(c.want, got.Mappable()); diff != "" || err != nil {
+			t.Errorf("%s (%v):\n%s", c.path, err, diff)
+		}
+	}
+}
+
+func TestBetaIsAskedForOnlyToBeginAPreviewFeature(t *testing.T) {
+	t.Parallel()
+	plain := deployment(t, "{kind: job, name: a, region: us-central1, containers: [{image: i}]}")
+	begun, running := deployment(t, fullJob), deployment(t, fullJob)
+	begun.Running, running.Running = &plain.Spec, &running.Spec
+	var got []any
+	for _, d := range []programs.Deployment{plain, deployment(t, fullJob), begun, running} {
+		declared, _ := declare(t, d)
+		got = append(got, declared["workload"].Inputs["launchStage"].V)
+	}
+	if diff := cmp.Diff([]any{nil, "BETA", "BETA", nil}, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
 func TestEveryResourceHasTheOneProviderAndGPUsNeverDouble(t *testing.T) {
 	t.Setenv("GOOGLE_REGION", "from-stokers-environment")
-	for _, text := range []string{fullPool, fullService} {
-		declared, _ := declare(t, text)
-		provider, workload := declared[0], declared[1]
+	for _, text := range []string{fullPool, fullService, fullJob} {
+		declared, _ := declare(t, deployment(t, text))
+		provider, workload := declared["gcp"], declared["workload"]
+		delete(declared, "gcp")
 		if version := provider.RegisterRPC.GetVersion(); version != "9.35.1" {
 			t.Errorf("the provider's version is %q", version)
 		}
 		if diff := cmp.Diff(map[string]any{"project": "acme", "pollInterval": "2s"}, provider.Inputs.Mappable()); diff != "" {
 			t.Errorf("the provider's inputs, which are stored:\n%s", diff)
 		}
-		for _, r := range declared[1:] {
+		for _, r := range declared {
 			if !strings.Contains(r.Provider, "::pulumi:providers:gcp::gcp::") {
 				t.Errorf("%s has the provider %q", r.Name, r.Provider)
 			}
@@ -110,11 +190,18 @@ func TestEveryResourceHasTheOneProviderAndGPUsNeverDouble(t *testing.T) {
 
 func TestEachV8InputHasTheSameShapeInV9(t *testing.T) {
 	t.Parallel()
-	declared, _ := declare(t, fullService)
-	for i, args := range []pulumi.Input{v9.ServiceArgs{}, v9.ServiceIamBindingArgs{}} {
-		r := declared[i+1]
-		for _, path := range misfits(r.Inputs.Mappable(), args.ElementType(), r.Name) {
-			t.Errorf("v9 has no place for %s", path)
+	for text, shapes := range map[string]map[string]pulumi.Input{
+		fullService: {"workload": v9.ServiceArgs{}, "invokers": v9.ServiceIamBindingArgs{}},
+		fullJob: {
+			"workload": v9.JobArgs{}, "cron": cloudscheduler.JobArgs{}, "cron-invoker": v9.JobIamMemberArgs{}, "secret:token": secretmanager.SecretArgs{},
+			"secret-value:token": secretmanager.SecretVersionArgs{}, "secret-reader:token": secretmanager.SecretIamMemberArgs{},
+		},
+	} {
+		declared, _ := declare(t, deployment(t, text))
+		for name, args := range shapes {
+			for _, path := range misfits(declared[name].Inputs.Mappable(), args.ElementType(), name) {
+				t.Errorf("v9 has no place for %s", path)
+			}
 		}
 	}
 	wrong := map[string]any{"template": map[string]any{"containers": []any{map[string]any{"image": 1.0, "unheardOf": ""}}}}
@@ -127,6 +214,9 @@ func TestEachV8InputHasTheSameShapeInV9(t *testing.T) {
 func misfits(value any, shape reflect.Type, path string) (found []string) {
 	if shape.Kind() == reflect.Pointer {
 		shape = shape.Elem()
+	}
+	if secret, isSecret := value.(*resource.Secret); isSecret {
+		value = secret.Element.Mappable()
 	}
 	object, isObject := value.(map[string]any)
 	list, isList := value.([]any)

@@ -88,8 +88,7 @@ func pool(t *testing.T, env string) pulumi.RunFunc {
 	if report.Errors != nil {
 		t.Fatal(report.Errors)
 	}
-	program, _ := programs.WorkerPool(programs.Deployment{Spec: parsed, Project: testbed.Project, StackID: "stack"})
-	return program
+	return programs.WorkerPool(programs.Deployment{Spec: parsed, Project: testbed.Project, StackID: "stack"}).Run
 }
 
 func TestEachOperationStartsTheCLIOnce(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/specgen"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
@@ -22,6 +23,7 @@ var screenshots = flag.String("screenshots", "", "a folder for a picture of each
 
 func TestMain(m *testing.M) {
 	offline.ServeIfPlugin()
+	specgen.Seed()
 	m.Run()
 }
 

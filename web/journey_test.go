@@ -112,7 +112,8 @@ func TestAServiceFromTheFormToItsEnd(t *testing.T) {
 	b.fill("scaling.max", "2")
 	b.see("#price", "$0–$2.09 an hour")
 
-	b.click("details.fold summary")
+	b.click("#f-containers-0-size > summary")
+	b.click("#f-containers-0-variables > summary")
 	b.fill("containers[0].env.name", "GREETING")
 	b.fill("containers[0].env.value", "<img src=x onerror=fail()>")
 	b.fill("containers[0].memory", "8Gi")
@@ -152,6 +153,10 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 	api.Save("chat", testbed.ServiceSpec)
 	api.Save("transcriber", testbed.PoolSpec)
 	api.Save(longName, testbed.PoolSpec)
+	api.Save("train", strings.Replace(testbed.JobSpec, "env:", "secretEnv: {HF_TOKEN: {stored: hf-token}}, env:", 1))
+	api.SetSecret("train", "hf-token", "a value")
+	api.Do("train", "up", testbed.Changes{Create: 4})
+	api.API(http.MethodPost, "/stacks/sandbox/train/executions", "").Want(http.StatusAccepted)
 	api.Do("transcriber", "up", testbed.Changes{Create: 1})
 	api.Save("transcriber", strings.Replace(testbed.PoolSpec, "worker:1", "worker:2", 1))
 	cloud.Control(`{"failNextOperation": true}`)
@@ -159,7 +164,7 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 
 	b := openBrowser(t, api.URL)
 	b.enter()
-	b.see("#fleet", "Live workloads 2 of 3", "Need attention 1", "draft")
+	b.see("#fleet", "Live workloads 3 of 4", "Need attention 1", "draft")
 	b.picture("fleet")
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
@@ -169,6 +174,7 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 	for name, path := range map[string]string{
 		"fleet": "/", "form": "/stacks/sandbox/chat/edit", "stack": "/stacks/sandbox/" + longName,
 		"draft": "/stacks/sandbox/transcriber", "run": "/runs/" + failed.ID, "missing": "/nowhere",
+		"template": "/new?template=vllm", "job": "/stacks/sandbox/train",
 	} {
 		b.visit(path)
 		b.picture("phone-" + name)
@@ -263,9 +269,10 @@ service: {ingress: internal, public: true, invokers: ["domain:acme.com", "group:
 	b := openBrowser(t, api.URL)
 	b.enter()
 	b.visit("/stacks/sandbox/chat/edit")
-	b.follow("Add a container")
+	b.click("#sidecars > summary")
+	b.add("containers", "containers[2].name")
 	b.picture("form-sidecars")
-	b.do("removing it", chromedp.Click(chromedp.CSS(`[name=removeContainer][value="2"]`)), chromedp.WaitNotPresent(chromedp.CSS(`[name="containers[2].image"]`)))
+	b.do("removing it", chromedp.Click(chromedp.CSS(`[name=remove][value="containers[2]"]`)), chromedp.WaitNotPresent(chromedp.CSS(`[name="containers[2].image"]`)))
 	b.follow("Save only")
 
 	var specs [2]string

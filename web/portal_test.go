@@ -42,10 +42,14 @@ func (v visitor) signIn() visitor {
 const poolForm = "kind=workerPool&name=pool&env=sandbox&region=us-central1&containers[0].image=worker&saveOnly="
 
 var (
-	pages = []string{"/", "/new", "/stacks/sandbox/pool", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/destroy", "/runs/1", "/runs/1/live"}
+	pages = []string{
+		"/", "/new", "/stacks/sandbox/pool", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/destroy", "/runs/1", "/runs/1/live",
+		"/stacks/sandbox/pool/secrets/token", "/stacks/sandbox/pool/execute",
+	}
 	forms = []string{
 		"/new", "/check", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/runs", "/stacks/sandbox/pool/destroy",
-		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out",
+		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out", "/stacks/sandbox/pool/check", "/stacks/sandbox/pool/secrets/token",
+		"/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/executions/a/cancel",
 	}
 )
 
@@ -121,7 +125,8 @@ func TestTheFormOverwritesNobodysWork(t *testing.T) {
 	v.post("/new", poolForm).Want(http.StatusPreconditionFailed, "a stack with this name exists", `value="worker"`)
 	api.Save("pool", testbed.PoolSpec)
 	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=1").Want(http.StatusPreconditionFailed, "Someone saved version 2", `value="worker"`)
-	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&serviceAccount="+strings.Repeat("x", 1<<20)).Want(http.StatusRequestEntityTooLarge, "1 MiB")
+	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&serviceAccount="+strings.Repeat("x", 1<<20)).Want(http.StatusUnprocessableEntity, "1 MiB")
+	v.post("/check", strings.Repeat("x", 8<<20+1)).Want(http.StatusRequestEntityTooLarge, "8 MiB")
 	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&containers[0].args=%22open").Want(http.StatusUnprocessableEntity, "never closed")
 	if version := api.Stack("pool").Version; version != 2 {
 		t.Errorf("the stack is at version %d", version)
@@ -134,4 +139,15 @@ func TestADestroyCannotSkipItsQuestion(t *testing.T) {
 	if to := v.signIn().post("/stacks/sandbox/pool/runs", "operation=destroy").Header.Get("Location"); to != "/stacks/sandbox/pool/destroy" {
 		t.Errorf("it leads to %q", to)
 	}
+}
+
+func TestAJobsPageOpensWhileGoogleIsAway(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud)
+	api.Save("train", testbed.JobSpec)
+	api.Do("train", "up", testbed.Changes{Create: 1})
+	cloud.Close()
+	v := visitor{client: api}.signIn()
+	v.get("/stacks/sandbox/train").Want(http.StatusOK, "They cannot be listed. Google could not be reached", "Deploy version 1")
 }

@@ -55,12 +55,14 @@ type daemon struct {
 	t       *testing.T
 	command *exec.Cmd
 	wait    func() error
+	// log may be read once it has ended.
+	log *bytes.Buffer
 }
 
 func startDaemon(t *testing.T, env []string, args ...string) *daemon {
 	t.Helper()
-	d := &daemon{t: t, command: stoker(t, env, args...)}
 	var log bytes.Buffer
+	d := &daemon{t: t, command: stoker(t, env, args...), log: &log}
 	d.command.Stderr = &log
 	stdout, err := d.command.StdoutPipe()
 	testbed.Check(t, err)

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/keys"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/programs/spec"
@@ -31,7 +32,11 @@ func newBench(t *testing.T) bench {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "stoker.db"))
 	b.check(err)
 	t.Cleanup(func() { b.check(db.Close()) })
-	b.Fleet, err = fleet.Open(t.Context(), db, spec.DefaultCatalog(), []model.Environment{{Name: "dev", Project: "acme"}})
+	key, err := keys.OpenMaster(t.Context(), db, "", filepath.Join(t.TempDir(), "master.key"))
+	b.check(err)
+	b.Fleet, err = fleet.Open(t.Context(), fleet.Config{
+		Store: db, Catalog: spec.DefaultCatalog(), Key: key, Environments: []model.Environment{{Name: "dev", Project: "acme"}, {Name: "prod", Project: "acme-prod"}},
+	})
 	b.check(err)
 	return b
 }
@@ -91,11 +96,13 @@ func TestAnotherTeamsStackIsAsIfAbsent(t *testing.T) {
 	b, ctx := newBench(t), t.Context()
 	member := model.Actor{Name: "member", Teams: []string{"speech"}}
 	b.check(b.save(member, "pool", "speech", ""))
+	b.check(b.SetSecret(ctx, member, "dev", "pool", "token", "value"))
 	id := b.request(model.OpPreview)
 	b.check(errorOf(b.Run(ctx, member, id)))
 
 	for _, outsider := range []model.Actor{{}, {Name: "outsider", Teams: []string{"vision"}}} {
 		_, _, eventsErr := b.Events(ctx, outsider, id)
+		_, _, cloneErr := b.Clone(ctx, outsider, "dev", "pool", fleet.CloneTarget{Name: "copy", Team: "vision"})
 		for _, err := range []error{
 			errorOf(b.Stack(ctx, outsider, "dev", "pool")),
 			errorOf(b.Version(ctx, outsider, "dev", "pool", 1)),
@@ -105,6 +112,13 @@ func TestAnotherTeamsStackIsAsIfAbsent(t *testing.T) {
 			errorOf(b.Await(ctx, outsider, id, nil, func(model.Run) bool { return true })),
 			b.Follow(ctx, outsider, id, 0, func(model.Run, []model.Event) error { return model.Errorf(model.Internal, "delivered") }),
 			b.Forget(ctx, outsider, "dev", "pool"),
+			errorOf(b.Secrets(ctx, outsider, "dev", "pool")),
+			b.SetSecret(ctx, outsider, "dev", "pool", "token", "value"),
+			b.DeleteSecret(ctx, outsider, "dev", "pool", "token"),
+			errorOf(b.Execute(ctx, outsider, fleet.ExecuteRequest{Env: "dev", Name: "pool"})),
+			errorOf(b.Executions(ctx, outsider, "dev", "pool", "", 10)),
+			errorOf(b.CancelExecution(ctx, outsider, "dev", "pool", "a")),
+			cloneErr,
 			eventsErr,
 		} {
 			b.refused(err, model.NotFound)
@@ -263,4 +277,25 @@ func TestEveryFollowerGetsEveryEventOnce(t *testing.T) {
 		}
 	}
 	b.refused(b.Record(ctx, model.System, id, make([]model.Event, 1)), model.Conflict)
+}
+
+func TestATypedSecretOpensOnlyForWhoTypedIt(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	wrapped := b.Wrap(admin, "value")
+	got := []string{b.Unwrap(admin, wrapped), b.Unwrap(model.Actor{Name: "other"}, wrapped), b.Unwrap(admin, wrapped[1:]), newBench(t).Unwrap(admin, wrapped)}
+	if diff := cmp.Diff([]string{"value", "", "", ""}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestASpecIsSavedWithItsSecretsOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	_, _, err := b.Save(t.Context(), admin, fleet.Draft{
+		Env: "dev", Secrets: map[string]string{"token": ""},
+		Source: spec.Source{Text: []byte("{kind: job, name: pool, region: us-central1, containers: [{image: i, secretEnv: {T: {stored: token}}}]}")},
+	})
+	b.refused(err, model.Invalid)
+	b.refused(errorOf(b.Stack(t.Context(), admin, "dev", "pool")), model.NotFound)
 }

@@ -1,10 +1,16 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/stoker/stoker/internal/model"
 )
 
 func open(t *testing.T, path string) *Store {
@@ -47,5 +53,26 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 	}
 	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "a newer Stoker wrote this database") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFirstFormatDatabaseKeepsItsPrices(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "stoker.db")
+	db, openErr := sql.Open("sqlite", path)
+	files, subErr := fs.Sub(migrations, "migrations")
+	old, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	if err := errors.Join(openErr, subErr, err); err != nil {
+		t.Fatal(err)
+	}
+	_, upErr := old.UpTo(t.Context(), 1)
+	_, err = db.ExecContext(t.Context(), `INSERT INTO environments VALUES ('dev', 'acme', false);
+		INSERT INTO stacks VALUES ('id', 'dev', 'pool', 'a', 'k', 'running', 'deployed', 1, 1, '{}', true, 1, 2, 0.90517, 1.810339, 'u', true, 1, false, 0, 1, 1)`)
+	if err := errors.Join(upErr, err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	totals, err := open(t, path).Totals(t.Context(), StackFilter{Actor: model.Actor{Name: "admin", Admin: true}})
+	if got := totals.Footprint; got.MonthlyMin != 660.77 || got.MonthlyMax != 1321.55 || err != nil {
+		t.Errorf("the fleet's footprint is %+v (%v)", got, err)
 	}
 }

@@ -109,6 +109,24 @@ func (c Client) Stack(name string) Stack {
 	return Decode[Stack](c.API(http.MethodGet, "/stacks/sandbox/"+name, "").Want(http.StatusOK))
 }
 
+// SetSecret gives a value to a stored secret of a stack of the sandbox.
+func (c Client) SetSecret(name, secret, value string) {
+	c.t.Helper()
+	body, err := json.Marshal(map[string]string{"value": value})
+	Check(c.t, err)
+	c.API(http.MethodPut, "/stacks/sandbox/"+name+"/secrets/"+secret, string(body), "Content-Type: application/json").Want(http.StatusNoContent)
+}
+
+// Deploy previews a stack, and applies that preview. It ends the test unless both make these changes.
+func (c Client) Deploy(name string, want Changes) Run {
+	c.t.Helper()
+	up := c.Await(c.Apply(name, c.Do(name, "preview", want).ID), "succeeded")
+	if up.Changes != want {
+		c.t.Fatalf("the up changed %+v, and its preview %+v", up.Changes, want)
+	}
+	return up
+}
+
 // Start requests a run, and returns its id.
 func (c Client) Start(name, operation string) string {
 	c.t.Helper()

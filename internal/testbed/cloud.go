@@ -1,20 +1,22 @@
 package testbed
 
 import (
+	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"net/http/httptest"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	run "cloud.google.com/go/run/apiv2"
 	"cloud.google.com/go/run/apiv2/runpb"
+	scheduler "cloud.google.com/go/scheduler/apiv1"
+	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
+	secretmanager "cloud.google.com/go/secretmanager/apiv1"
+	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
 
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/emulator"
@@ -28,9 +30,15 @@ const (
 
 // Cloud is an emulator, seen through Google's Go clients.
 type Cloud struct {
-	URL      string
-	Services *run.ServicesClient
-	Pools    *run.WorkerPoolsClient
+	URL        string
+	Services   *run.ServicesClient
+	Pools      *run.WorkerPoolsClient
+	Jobs       *run.JobsClient
+	Executions *run.ExecutionsClient
+	Secrets    *secretmanager.Client
+	Scheduler  *scheduler.CloudSchedulerClient
+	// Close takes an emulator from NewCloud off the network.
+	Close func()
 
 	t    testing.TB
 	next atomic.Pointer[Hold]
@@ -45,6 +53,7 @@ func NewCloud(t testing.TB) *Cloud {
 	t.Cleanup(listener.Close)
 	cloud := CloudAt(t, "http://"+listener.Listener.Addr().String())
 	listener.Config.Handler = cloud.slowNetwork(api)
+	cloud.Close = listener.Close
 	listener.Start()
 	return cloud
 }
@@ -52,11 +61,18 @@ func NewCloud(t testing.TB) *Cloud {
 // CloudAt connects to an emulator that is already running. Hold does not work on it.
 func CloudAt(t testing.TB, url string) *Cloud {
 	t.Helper()
-	services, err := run.NewServicesRESTClient(t.Context(), cloudrun.Options(url)...)
+	return &Cloud{
+		URL: url, t: t, Services: connect(t, url, run.NewServicesRESTClient), Pools: connect(t, url, run.NewWorkerPoolsRESTClient),
+		Jobs: connect(t, url, run.NewJobsRESTClient), Executions: connect(t, url, run.NewExecutionsRESTClient),
+		Secrets: connect(t, url, secretmanager.NewRESTClient), Scheduler: connect(t, url, scheduler.NewCloudSchedulerRESTClient),
+	}
+}
+
+func connect[T any](t testing.TB, url string, open func(context.Context, ...option.ClientOption) (T, error)) T {
+	t.Helper()
+	client, err := open(t.Context(), cloudrun.Options(url)...)
 	Check(t, err)
-	pools, err := run.NewWorkerPoolsRESTClient(t.Context(), cloudrun.Options(url)...)
-	Check(t, err)
-	return &Cloud{URL: url, Services: services, Pools: pools, t: t}
+	return client
 }
 
 // Control sends settings to PUT /control.
@@ -79,6 +95,51 @@ func (c *Cloud) Service(name string) *runpb.Service {
 	service, err := c.Services.GetService(c.t.Context(), &runpb.GetServiceRequest{Name: Parent + "/services/" + name})
 	c.checkUnlessAbsent(err)
 	return service
+}
+
+// Job returns a live job, or nil.
+func (c *Cloud) Job(name string) *runpb.Job {
+	c.t.Helper()
+	job, err := c.Jobs.GetJob(c.t.Context(), &runpb.GetJobRequest{Name: Parent + "/jobs/" + name})
+	c.checkUnlessAbsent(err)
+	return job
+}
+
+// Execution returns one of a job's executions.
+func (c *Cloud) Execution(job, id string) *runpb.Execution {
+	c.t.Helper()
+	execution, err := c.Executions.GetExecution(c.t.Context(), &runpb.GetExecutionRequest{Name: Parent + "/jobs/" + job + "/executions/" + id})
+	Check(c.t, err)
+	return execution
+}
+
+// Cron returns the Cloud Scheduler job of a stack, or nil.
+func (c *Cloud) Cron(stack Stack) *schedulerpb.Job {
+	c.t.Helper()
+	job, err := c.Scheduler.GetJob(c.t.Context(), &schedulerpb.GetJobRequest{Name: Parent + "/jobs/stoker-" + stack.ID})
+	c.checkUnlessAbsent(err)
+	return job
+}
+
+// SecretName is where Secret Manager has a stack's stored secret.
+func SecretName(stack Stack, name string) string {
+	return "projects/" + Project + "/secrets/stoker-" + stack.ID + "-" + name
+}
+
+// HasSecret tells whether a stack's stored secret is in Secret Manager.
+func (c *Cloud) HasSecret(stack Stack, name string) bool {
+	c.t.Helper()
+	secret, err := c.Secrets.GetSecret(c.t.Context(), &secretmanagerpb.GetSecretRequest{Name: SecretName(stack, name)})
+	c.checkUnlessAbsent(err)
+	return secret != nil
+}
+
+// SecretValue returns the latest value of a stack's stored secret.
+func (c *Cloud) SecretValue(stack Stack, name string) string {
+	c.t.Helper()
+	version, err := c.Secrets.AccessSecretVersion(c.t.Context(), &secretmanagerpb.AccessSecretVersionRequest{Name: SecretName(stack, name) + "/versions/latest"})
+	Check(c.t, err)
+	return string(version.GetPayload().GetData())
 }
 
 func (c *Cloud) checkUnlessAbsent(err error) {
@@ -125,49 +186,4 @@ func (c *Cloud) CreatePool(name string) {
 		WorkerPool: &runpb.WorkerPool{Template: &runpb.WorkerPoolRevisionTemplate{Containers: []*runpb.Container{{Image: "stranger"}}}},
 	})
 	Check(c.t, err)
-}
-
-// Hold is a write that the emulator has carried out, and whose answer is still on its way. It keeps an
-// engine in the middle of a step for exactly as long as a test needs.
-type Hold struct {
-	// Release delivers the answer.
-	Release func()
-
-	t                 testing.TB
-	reached, released chan struct{}
-}
-
-// Hold delays the answer to the next write.
-func (c *Cloud) Hold() *Hold {
-	hold := &Hold{t: c.t, reached: make(chan struct{}), released: make(chan struct{})}
-	hold.Release = sync.OnceFunc(func() { close(hold.released) })
-	c.t.Cleanup(hold.Release)
-	c.next.Store(hold)
-	return hold
-}
-
-// Wait returns once the write has been made.
-func (h *Hold) Wait() {
-	h.t.Helper()
-	select {
-	case <-h.reached:
-	case <-time.After(Patience):
-		h.t.Fatal("no write reached the emulator")
-	}
-}
-
-func (c *Cloud) slowNetwork(api http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		answer := httptest.NewRecorder()
-		api.ServeHTTP(answer, r)
-		if r.Method != http.MethodGet && strings.HasPrefix(r.URL.Path, "/v2/") {
-			if hold := c.next.Swap(nil); hold != nil {
-				close(hold.reached)
-				<-hold.released
-			}
-		}
-		maps.Copy(w.Header(), answer.Header())
-		w.WriteHeader(answer.Code)
-		_, _ = answer.Body.WriteTo(w) // The caller may have been killed meanwhile.
-	})
 }

@@ -13,7 +13,19 @@ type Stack struct {
 }
 
 // Cost is an estimate in a reply.
-type Cost struct{ HourlyMin, HourlyMax, MonthlyMin, MonthlyMax float64 }
+type Cost struct{ HourlyMin, HourlyMax, MonthlyMin, MonthlyMax, ExecutionMin, ExecutionMax float64 }
+
+// Execution is a run of a job in a reply.
+type Execution struct {
+	ID, Status, Failure, Creator string
+	Tasks, Succeeded             int
+}
+
+// Secret is a stored secret in a reply.
+type Secret struct {
+	Name                      string
+	HasValue, InUse, Deployed bool
+}
 
 // Changes counts a run's resources.
 type Changes struct{ Create, Update, Replace, Delete int }
@@ -53,7 +65,7 @@ type Problem struct {
 	Errors []struct{ Location, Message string }
 }
 
-// PoolSpec and ServiceSpec are GPU workloads. They have no name, and so fit any stack.
+// PoolSpec, ServiceSpec and JobSpec are GPU workloads. They have no name, and so fit any stack.
 const (
 	PoolSpec = `kind: workerPool
 region: us-central1
@@ -66,5 +78,10 @@ region: us-central1
 gpu: {type: nvidia-l4}
 scaling: {min: 0, max: 2}
 containers: [{image: "server:1"}]
+`
+	JobSpec = `kind: job
+region: us-central1
+gpu: {type: nvidia-l4}
+containers: [{image: "trainer:1", args: [--epochs, "3"], env: {RATE: "0.1"}}]
 `
 )

@@ -73,9 +73,9 @@ func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 
 // Process is a process of an engine: a supervisor, a CLI or a provider.
 type Process struct {
-	PID  int
-	Name string
-	Env  []string
+	PID       int
+	Name      string
+	Args, Env []string
 }
 
 // EngineProcesses lists the processes of the engines that work somewhere under dir.
@@ -88,7 +88,7 @@ func EngineProcesses(t testing.TB, dir string) (found []Process) {
 		env, _ := p.Environ()
 		args, _ := p.CmdlineSlice()
 		if len(args) > 0 && strings.Contains(strings.Join(env, "\n"), "PULUMI_HOME="+dir+"/") {
-			found = append(found, Process{int(p.Pid), filepath.Base(args[0]), env})
+			found = append(found, Process{int(p.Pid), filepath.Base(args[0]), args, env})
 		}
 	}
 	return found

@@ -121,7 +121,10 @@ type entry struct {
 
 // entries lists a mapping's own keys, then those that it merges in with << and does not override.
 func (d *decoder) entries(node *yaml.Node, path string, depth int) []entry {
-	if node.Kind != yaml.MappingNode {
+	if node.Kind != yaml.MappingNode && strings.Contains(path, ".secretEnv") { // It may be a value, and is not repeated.
+		d.report.refuse(path, "must name a secret, as in HF_TOKEN: {stored: hf-token}; the value is given apart from the spec")
+		return nil
+	} else if node.Kind != yaml.MappingNode {
 		d.report.refuse(path, "must be a set of fields, as in {name: value}, not %s", describe(node))
 		return nil
 	}

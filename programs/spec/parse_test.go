@@ -31,6 +31,12 @@ region: us-central1
 containers:
   - image: server
 `
+	job = `kind: job
+name: train
+region: us-central1
+containers:
+  - image: trainer
+`
 )
 
 func parse(text string) (spec.Spec, spec.Report) {
@@ -61,12 +67,14 @@ func TestDefaultsAreWrittenOut(t *testing.T) {
 		"kind: workerPool": `"scaling":{"instances":1},"containers":[{"image":"i","cpu":"1","memory":"512Mi"}]}`,
 		"kind: workerPool\ngpu: {type: nvidia-rtx-pro-6000}": `"gpu":{"type":"nvidia-rtx-pro-6000","zonalRedundancy":false},` +
 			`"scaling":{"instances":1},"containers":[{"image":"i","cpu":"20","memory":"80Gi"}]}`,
+		"kind: job\ngpu: {type: nvidia-l4}": `"gpu":{"type":"nvidia-l4","zonalRedundancy":false},"containers":[{"image":"i","cpu":"4","memory":"16Gi"}],` +
+			`"job":{"tasks":1,"parallelism":1,"retries":3,"timeout":"10m"}}`,
 		"kind: service\ngpu: {type: nvidia-l4}": `"gpu":{"type":"nvidia-l4","zonalRedundancy":false},"scaling":{"min":0,"max":1},` +
 			`"containers":[{"image":"i","cpu":"4","memory":"16Gi","port":8080}],` +
 			`"service":{"ingress":"all","public":false,"concurrency":80,"timeout":"300s","billing":"instance"}}`,
 	} {
 		document, err := json.Marshal(mustParse(t, head+text))
-		if _, got, _ := strings.Cut(string(document), `"us-central1",`); err != nil || got != want {
+		if _, got, _ := strings.Cut(string(document), `"us-central1","billingLabels":true,`); err != nil || got != want {
 			t.Errorf("%s\n got %s\nwant %s (%v)", text, got, want, err)
 		}
 	}
@@ -79,26 +87,46 @@ func TestOtherSpellingsGiveTheSameSpec(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"CRLF":             strings.ReplaceAll(pool, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(pool, "\n", "\r"),
-		"a BOM":            "\ufeff" + pool,
-		"UTF-16":           utf16,
-		"document markers": "---\n" + pool + "---\n# nothing more\n",
-		"trailing spaces":  strings.ReplaceAll(pool, "\n", "  \n"),
-		"the kind":         edit(pool, "workerPool", "Worker-Pool"),
-		"the region":       edit(pool, "us-central1", `" US-Central1 "`),
-		"the GPU":          edit(pool, "nvidia-l4", "L4"),
-		"millicores":       edit(pool, "cpu: 4", "cpu: 4000m"),
-		"mebibytes":        edit(pool, "16Gi", "16384Mi"),
-		"the unit":         edit(pool, "16Gi", "16 GiB"),
-		"a quoted number":  edit(pool, "instances: 2", `instances: "2"`),
-		"empty fields":     pool + "labels:\nserviceAccount: ~\n",
-		"a merge":          edit(pool, "  - image: worker", "  - <<: {image: worker, cpu: 8}"),
+		"CRLF":               strings.ReplaceAll(pool, "\n", "\r\n"),
+		"CR":                 strings.ReplaceAll(pool, "\n", "\r"),
+		"a BOM":              "\ufeff" + pool,
+		"UTF-16":             utf16,
+		"document markers":   "---\n" + pool + "---\n# nothing more\n",
+		"trailing spaces":    strings.ReplaceAll(pool, "\n", "  \n"),
+		"the kind":           edit(pool, "workerPool", "Worker-Pool"),
+		"the region":         edit(pool, "us-central1", `" US-Central1 "`),
+		"the GPU":            edit(pool, "nvidia-l4", "L4"),
+		"millicores":         edit(pool, "cpu: 4", "cpu: 4000m"),
+		"mebibytes":          edit(pool, "16Gi", "16384Mi"),
+		"the unit":           edit(pool, "16Gi", "16 GiB"),
+		"the unit's case":    edit(pool, "16Gi", "16gi"),
+		"comments":           "# A pool\n" + edit(pool, "cpu: 4", "cpu: 4 # the least"),
+		"an editor's schema": "$schema: spec.schema.json\n" + pool,
+		"a quoted number":    edit(pool, "instances: 2", `instances: "2"`),
+		"empty fields":       pool + "labels:\nserviceAccount: ~\n",
+		"a merge":            edit(pool, "  - image: worker", "  - <<: {image: worker, cpu: 8}"),
 		"JSON with tabs": "{\n\t" + `"kind": "workerPool", "name": "pool", "region": "us-central1", "gpu": {"type": "nvidia-l4"},` +
 			"\n\t" + `"scaling": {"instances": 2.0}, "containers": [{"image": "work\u0065r"}]}`,
 	} {
 		if diff := cmp.Diff(mustParse(t, pool), mustParse(t, text)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestGooglesSpellingsGiveTheSameSpec(t *testing.T) {
+	t.Parallel()
+	for clean, typed := range map[string]string{
+		"job: {cron: 0 0 * * *, timeout: 90s}":                           `job: {cron: "@Daily", timeZone: utc, timeout: 90}`,
+		"job: {cron: 0 2 * * mon-fri, timeout: 1h}":                      "job: {cron: 0  2 * * MON-FRI, timeout: 1 H}",
+		"network: {network: n, egress: all}":                             "network: {network: n, egress: all-traffic}",
+		"network: {network: n}":                                          "network: {network: n, egress: PRIVATE_RANGES_ONLY}",
+		"volumes: [{name: v, gcs: {bucket: b}}]":                         `volumes: [{name: v, gcs: {bucket: "gs://b/"}}]`,
+		`volumes: [{name: v, secret: {secret: s, defaultMode: "0440"}}]`: "volumes: [{name: v, secret: {secret: s, defaultMode: 0o440}}]",
+		"    secretEnv: {A: {stored: a}, B: {secret: b}}":                "    secretEnv: {A: {stored: a, version: latest}, B: {secret: b, version: LATEST}}",
+	} {
+		if diff := cmp.Diff(mustParse(t, job+clean), mustParse(t, job+typed)); diff != "" {
+			t.Errorf("%s:\n%s", typed, diff)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package spec_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -16,6 +17,8 @@ func paths(faults []spec.Fault) (paths []string) {
 	}
 	return paths
 }
+
+const scratch = "\nvolumes: [{name: v, emptyDir: {}}]"
 
 func TestOneMistakeGivesOneFault(t *testing.T) {
 	t.Parallel()
@@ -57,7 +60,8 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{pool + "    args: --fast", "containers[0].args", "must be a list"},
 		{pool + `    args: ["a\0b"]`, "containers[0].args[0]", "NUL"},
 		{pool + "    env: [A=b]", "containers[0].env", "must be a set of fields"},
-		{pool + "    env: {A=b: c}", "containers[0].env.A=b", "must not"},
+		{pool + `    env: {"A ": c}`, "containers[0].env.A ", "must not"},
+		{edit(pool, "16Gi", "16 GB"), "containers[0].memory", "write 16Gi"},
 		{pool + "    env: {A: " + strings.Repeat("x", 32769) + "}", "containers[0].env.A", "allows 32768"},
 		{pool + "  - {name: proxy, image: envoy}", "containers[0].name", "several containers"},
 		{pool + "    name: a\n  - {name: a, image: envoy}", "containers[1].name", "another container"},
@@ -73,6 +77,83 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{service + "service: {invokers: [bot@acme.com]}", "service.invokers[0]", "user:EMAIL"},
 		{service + "gpu: {type: l4}\nservice: {billing: request}", "service.billing", "needs instance billing"},
 		{service + "    cpu: 0.5\nservice: {concurrency: 2}", "service.concurrency", "must be 1"},
+		{service + "    cpu: 0.5\nservice: {billing: instance}", "service.billing", "must be request"},
+		{service + "    cpu: 3", "containers[0].cpu", "must be 1, 2, 4, 6 or 8"},
+		{service + "    cpu: 4\n    memory: 1Gi", "containers[0].memory", "at least 2Gi"},
+		{service + "    memory: 256Mi\nservice: {executionEnvironment: gen2}", "containers[0].memory", "at least 512Mi"},
+		{service + "gpu: {type: l4}\nservice: {executionEnvironment: gen1}", "service.executionEnvironment", "needs gen2"},
+		{service + "    env: {K_SERVICE: a}", "containers[0].env.K_SERVICE", "sets K_SERVICE itself"},
+		{service + "    args: [" + strings.Repeat("a, ", 1001) + "]", "containers[0].args", "1000 arguments"},
+		{service + strings.Repeat("  - {image: i}\n", 10), "containers", "allows 10"},
+		{service + "service: {mesh: a/b}", "service.mesh", "a mesh's name"},
+		{service + "description: " + strings.Repeat("é", 513), "description", "allows 512"},
+		{service + "annotations: {run.googleapis.com/ingress: all}", "annotations.run.googleapis.com/ingress", "own namespaces"},
+		{service + "launchStage: BETA", "launchStage", "works out the launch stage"},
+
+		{edit(pool, "instances: 2", "mode: automatic"), "scaling.mode", "does not scale a worker pool by itself"},
+		{edit(pool, "instances: 2", "instances: auto"), "scaling.instances", "does not scale a worker pool by itself"},
+		{edit(pool, "instances: 2", "min: 1"), "scaling.min", "does not scale a worker pool by itself"},
+		{edit(pool, "us-central1", "europe-west3"), "region", "not offered in europe-west3; use one of us-central1"},
+
+		{pool + "    startupProbe: {periodSeconds: 5}", "containers[0].startupProbe", "needs one of http, tcp and grpc"},
+		{pool + "    startupProbe: {tcp: {}, grpc: {}}", "containers[0].startupProbe", "only one of"},
+		{pool + "    startupProbe: {tcp: {port: 0}}", "containers[0].startupProbe.tcp.port", "from 1 to 65535"},
+		{pool + "    startupProbe: {tcp: {}, periodSeconds: 1801}", "containers[0].startupProbe.periodSeconds", "to 1800"},
+		{service + "    startupProbe: {tcp: {}, periodSeconds: 601}", "containers[0].startupProbe.periodSeconds", "to 600"},
+		{pool + "    livenessProbe: {grpc: {}, periodSeconds: 3601}", "containers[0].livenessProbe.periodSeconds", "to 3600"},
+		{pool + "    livenessProbe: {tcp: {}}", "containers[0].livenessProbe.tcp", "no TCP liveness probe"},
+		{pool + "    startupProbe: {http: {headers: {A: b, C: d}}}", "containers[0].startupProbe.http.headers", "one header"},
+		{service + "    startupProbe: {http: {headers: {A_B: c}}}", "containers[0].startupProbe.http.headers.A_B", "letters, digits and hyphens"},
+		{job + "    livenessProbe: {http: {}}", "containers[0].livenessProbe", "refuses one on a job"},
+		{job + "    dependsOn: [db]", "containers[0].dependsOn[0]", "no container is named"},
+		{job + "    name: a\n    dependsOn: [a]", "containers[0].dependsOn[0]", "itself"},
+		{job + "    name: a\n    dependsOn: [b]\n  - {name: b, image: i, dependsOn: [a]}", "containers[1].dependsOn[0]", "neither would start"},
+
+		{job + "    env: {A: b}\n    secretEnv: {A: {stored: a}}", "containers[0].secretEnv.A", "also a plain variable"},
+		{job + "    secretEnv: {A: {stored: a, secret: b}}", "containers[0].secretEnv.A", "only one of"},
+		{job + "    secretEnv: {A: {stored: hf_Typed}}", "containers[0].secretEnv.A.stored", "apart from the spec"},
+		{job + "    secretEnv: {A: {stored: a, version: 2}}", "containers[0].secretEnv.A.version", "keeps one value"},
+		{job + "    secretEnv: {A: {secret: 'a:1'}}", "containers[0].secretEnv.A.secret", "without a version"},
+
+		{job + "    mounts: [{volume: v, path: /v}]", "containers[0].mounts[0].volume", "no volume is named"},
+		{job + "    mounts: [{volume: v, path: v}]" + scratch, "containers[0].mounts[0].path", "absolute path"},
+		{job + "    mounts: [{volume: v, path: /a/../dev/shm}]" + scratch, "containers[0].mounts[0].path", "/dev, /proc or /sys"},
+		{job + "    mounts: [{volume: v, path: /v, subPath: a}]" + scratch, "containers[0].mounts[0].subPath", "belongs to a worker pool"},
+		{pool + "    mounts: [{volume: v, path: /v, subPath: a}]\nvolumes: [{name: v, secret: {secret: s}}]", "containers[0].mounts[0].subPath", "no folders"},
+		{job + "volumes: [{name: v}]", "volumes[0]", "needs one of gcs"},
+		{job + "volumes: [{name: v, emptyDir: {}}, {name: v, emptyDir: {}}]", "volumes[1].name", "another volume"},
+		{job + "volumes: [{name: v, gcs: {bucket: b, mountOptions: [--debug]}}]", "volumes[0].gcs.mountOptions[0]", "without the leading dashes"},
+		{job + "volumes: [{name: v, secret: {secret: s, defaultMode: 292}}]", "volumes[0].secret.defaultMode", "octal"},
+		{job + "volumes: [{name: v, secret: {secret: s, items: [{path: ../a}]}}]", "volumes[0].secret.items[0].path", "inside the mount"},
+		{job + "volumes: [{name: db, cloudSql: {instances: ['p:r:i']}}]", "volumes[0].name", "must be named cloudsql"},
+		{job + "volumes: [{name: cloudsql, cloudSql: {instances: [db]}}]", "volumes[0].cloudSql.instances[0]", "PROJECT:REGION:INSTANCE"},
+		{job + "volumes: [{name: v, emptyDir: {medium: disk, sizeLimit: 101Gi}}]", "volumes[0].emptyDir.sizeLimit", "from 1Gi to 100Gi"},
+
+		{job + "network: {network: n, connector: c}", "network.connector", "keep it or them"},
+		{job + "network: {egress: all}", "network.network", "give a network"},
+		{job + "encryption: {key: k}", "encryption.key", "keyRings"},
+		{pool + "encryption: {key: projects/p/locations/l/keyRings/r/cryptoKeys/k, shutdownDuration: 1h}", "encryption.shutdownDuration", "goes with"},
+		{job + "binaryAuthorization: {policy: mine}", "binaryAuthorization.policy", "must be default"},
+
+		{pool + "split: [{percent: 60}, {revision: pool-00001-a, percent: 30}]", "split", "add up to 90"},
+		{pool + "split: [{revision: other-00001-a, percent: 100}]", "split[0].revision", "this workload's revisions"},
+		{pool + "split: [{percent: 100, tag: new}]", "split[0].tag", "belongs to a service"},
+		{service + "split: [{percent: 100, tag: new}, {tag: new}]", "split[1].tag", "another share"},
+		{service + "split: [{percent: 100, tag: " + strings.Repeat("a", 43) + "}]", "split[0].tag", "allows 46"},
+
+		{job + "scaling: {instances: 1}", "scaling", "job.tasks"},
+		{job + "    cpu: 0.5", "containers[0].cpu", "at least 1 vCPU"},
+		{job + "    env: {CLOUD_RUN_TASK_INDEX: 1}", "containers[0].env.CLOUD_RUN_TASK_INDEX", "itself"},
+		{job + "gpu: {type: l4, zonalRedundancy: true}", "gpu.zonalRedundancy", "cannot be zonally redundant"},
+		{job + "gpu: {type: l4}\njob: {timeout: 13h}", "job.timeout", "1s to 12h"},
+		{job + "job: {timeout: 169h}", "job.timeout", "1s to 168h"},
+		{job + "job: {retries: 11}", "job.retries", "from 0 to 10"},
+		{job + "job: {tasks: 10001}", "job.tasks", "from 1 to 10000"},
+		{job + "job: {parallelism: -1}", "job.parallelism", "from 0"},
+		{job + "job: {cron: 0 0 2 * * *}", "job.cron", "five fields"},
+		{job + "job: {cron: 0 25 * * *}", "job.cron", "not a schedule"},
+		{job + "job: {cron: 0 0 30 2 *}", "job.cron", "never comes"},
+		{job + "job: {cron: 0 2 * * *, timeZone: Berlin}", "job.timeZone", "Europe/Berlin"},
 	} {
 		_, report := parse(c.text)
 		if len(report.Errors) != 1 || report.Errors[0].Path != c.path || !strings.Contains(report.Errors[0].Message, c.message) || report.Malformed {
@@ -104,9 +185,49 @@ func TestWarningsDoNotRefuse(t *testing.T) {
 		edit(pool, "us-central1", "asia-south1"):        {"region"},
 		edit(pool, "l4}", "l4, zonalRedundancy: true}"): {"gpu.zonalRedundancy"},
 		service + "service: {public: yes}":              {"service.public"},
+
+		// Here Google's sources disagree, or the rule is only reported.
+		pool + "    startupProbe: {tcp: {port: 1}, periodSeconds: 1, failureThreshold: 1800}": nil,
+		pool + "    startupProbe: {tcp: {port: 1}, periodSeconds: 241}":                       {"containers[0].startupProbe.periodSeconds"},
+		pool + "    startupProbe: {tcp: {port: 1}, failureThreshold: 240}":                    {"containers[0].startupProbe.failureThreshold"},
+		service + "    livenessProbe: {http: {path: /healthz}, timeoutSeconds: 11}":           {"containers[0].livenessProbe.timeoutSeconds", "containers[0].livenessProbe.http.path"},
+		job + "    env: {A=b: c, HF_TOKEN: t, PORT: 1, R: $(A), X_GOOGLE_A: b}": {
+			"containers[0].env.A=b", "containers[0].env.HF_TOKEN", "containers[0].env.PORT", "containers[0].env.R", "containers[0].env.X_GOOGLE_A",
+		},
+		service + "    name: a\n    port: 80\n  - {name: b, image: i, env: {PORT: 81}}\nscaling: {max: 1}": nil,
+		job + "    name: a\n    dependsOn: [b]\n  - {name: b, image: i}":                                   {"containers[0].dependsOn[0]"},
+		job + "    mounts: [{volume: v, path: /v}, {volume: v, path: /v/}]" + scratch:                      {"containers[0].mounts[1].path"},
+		job + "    mounts: [{volume: v, path: /v}]\nvolumes: [{name: v, nfs: {server: s, path: p}}]":       {"volumes[0].nfs.server", "volumes[0].nfs.path"},
+		job + "gpu: {type: l4}\njob: {timeout: 2h}":                                                        {"job.timeout"},
+		job + "gpu: {type: l4}\njob: {tasks: 8, parallelism: 0}":                                           {"job.parallelism"},
+		job + "job: {cron: '*/5 * * * *'}":                                                                 {"job.cron"},
+		edit(job, "train\n", strings.Repeat("a", 63)+"\n"):                                                 {"name"},
+		service + "gpu: {type: rtx-pro-6000}":                                                              {"scaling.max"},
+		pool + "network: {connector: c}":                                                                   {"network.connector"},
+		pool + "split: [{revision: pool-00001-a, percent: 100}]":                                           {"split"},
 	} {
 		if _, report := parse(text); report.Errors != nil || !cmp.Equal(want, paths(report.Warnings)) {
 			t.Errorf("got %+v, want warnings at %v", report, want)
 		}
+	}
+}
+
+func TestASchedulesRunsAreCounted(t *testing.T) {
+	t.Parallel()
+	const day = 730.0 / 24
+	for cron, want := range map[string]float64{
+		"": 0, "0 * * * *": 730, "*/15 9-10 * * *": 8 * day, "0 2 * * mon-fri": day * 5 / 7, "0 0 * * 7": day / 7, "0 0 * * 6-7": day * 2 / 7,
+		"0 0 * * sat-sun": day * 2 / 7, "0 0 1 * *": 1,
+	} {
+		if got := (spec.Job{Cron: cron}).RunsPerMonth(); math.Abs(got-want) > want/100 {
+			t.Errorf("%q runs %.2f times a month, want %.2f", cron, got, want)
+		}
+	}
+}
+
+func TestEverythingOnOfferHasAPrice(t *testing.T) {
+	t.Parallel()
+	if err := spec.DefaultCatalog().Extend(spec.Catalog{}); err != nil {
+		t.Error(err)
 	}
 }

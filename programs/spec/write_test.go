@@ -2,38 +2,25 @@ package spec_test
 
 import (
 	"encoding/json"
-	"flag"
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/stoker/stoker/internal/testbed/specgen"
 	"github.com/stoker/stoker/programs/spec"
 )
 
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // The command line may still give another.
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	specgen.Seed()
 	m.Run()
 }
 
 func TestAWrittenSpecReadsBackUnchanged(t *testing.T) {
 	t.Parallel()
-	text := rapid.OneOf(
-		rapid.String().Filter(func(s string) bool { return !strings.Contains(s, "\x00") }),
-		rapid.SampledFrom([]string{"", "~", "null", "no", "1.10", "<<", "\n a\n", "a: b", "- a", "#", "'", "\t", "\u2028", "\ufeff"}))
-	original := mustParse(t, service)
 	rapid.Check(t, func(t *rapid.T) {
-		want := original
-		want.Containers = []spec.Container{original.Containers[0]}
-		want.Containers[0].Args = rapid.SliceOfN(text, 1, 5).Draw(t, "args")
-		want.Containers[0].Env = rapid.MapOfN(rapid.StringMatching(`[a-z<#:~]{1,4}`), text, 1, 5).Draw(t, "env")
-
+		want := specgen.Spec("drawn").Draw(t, "spec")
 		asYAML, yamlErr := want.YAML()
 		asJSON, jsonErr := json.Marshal(want)
 		if yamlErr != nil || jsonErr != nil {

@@ -1,0 +1,168 @@
+// Package specgen draws valid specs for property tests. Between them they use every field.
+package specgen
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"strings"
+
+	"pgregory.net/rapid"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Seed makes the property tests repeat. Call it in TestMain; the command line may still give another seed.
+func Seed() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
+
+// Text is anything that a container can be given, with a liking for what YAML, shells and pages misread.
+var Text = rapid.OneOf(
+	rapid.StringN(0, 12, -1).Filter(func(s string) bool { return !strings.Contains(s, "\x00") }),
+	rapid.SampledFrom([]string{
+		"", " ", "~", "null", "no", "1.10", "007", "<<", "\n a\n", "a\r\nb", "a\nb", "\r", "a: b", "- a", "#", "'", `"`, `\`, "\\\n", "$A", "\t",
+		"\u2028", "\u0085", "\u00a0", "\ufeff", "</textarea>", "&amp;",
+	}))
+
+type drawer struct {
+	*rapid.T
+	kind spec.Kind
+}
+
+func pick[T any](d drawer, choices ...T) T { return rapid.SampledFrom(choices).Draw(d.T, "choice") }
+
+// maybe gives the value or its zero.
+func maybe[T any](d drawer, value T) (zero T) { return pick(d, zero, value) }
+
+func only[T any](d drawer, value T, kinds ...spec.Kind) (zero T) {
+	for _, kind := range kinds {
+		if kind == d.kind {
+			return maybe(d, value)
+		}
+	}
+	return zero
+}
+
+func (d drawer) number(least, most int) int { return rapid.IntRange(least, most).Draw(d.T, "number") }
+func (d drawer) words() []string            { return rapid.SliceOfN(Text, 0, 3).Draw(d.T, "words") }
+
+func (d drawer) pairs(names string) map[string]string {
+	return rapid.MapOfN(rapid.StringMatching(names), Text, 0, 3).Draw(d.T, "pairs")
+}
+
+const (
+	pool    = spec.KindWorkerPool
+	service = spec.KindService
+	job     = spec.KindJob
+)
+
+// Spec draws a spec of the name, as Parse returns it.
+func Spec(name string) *rapid.Generator[spec.Spec] {
+	catalog := spec.DefaultCatalog()
+	return rapid.Custom(func(t *rapid.T) spec.Spec {
+		d := drawer{T: t}
+		d.kind = pick(d, pool, service, job)
+		document, err := json.Marshal(d.spec(name))
+		parsed, report := spec.Parse(spec.Source{Text: document}, catalog)
+		if err != nil || report.Errors != nil {
+			t.Fatalf("the generator made a bad spec: %v %v\n%s", err, report.Errors, document)
+		}
+		return parsed
+	})
+}
+
+func (d drawer) spec(name string) spec.Spec {
+	s := spec.Spec{
+		Kind: d.kind, Name: name, ResourceName: maybe(d, name+"-blue"), Description: Text.Draw(d.T, "description"), Region: pick(d, "us-central1", "europe-west4"),
+		Labels: maybe(d, map[string]string{"owner": pick(d, "", "no", "007"), "équipe": "語"}), Annotations: d.pairs(`(a\.b/)?[A-Z1]`), BillingLabels: maybe(d, new(false)),
+		GPU:            maybe(d, &spec.GPU{Type: pick(d, "nvidia-l4", "nvidia-rtx-pro-6000"), ZonalRedundancy: only(d, true, pool, service), Container: maybe(d, "c0")}),
+		Scaling:        spec.Scaling{Instances: only(d, new(d.number(0, 3)), pool), Min: only(d, new(d.number(0, 2)), service), Max: only(d, new(d.number(2, 5)), service)},
+		ServiceAccount: pick(d, "", "worker", "worker@acme.iam.gserviceaccount.com"), Protect: maybe(d, true),
+		Network: pick(d, nil, &spec.Network{Connector: "c", Egress: maybe(d, spec.EgressAll)},
+			&spec.Network{Network: maybe(d, "n"), Subnetwork: "s", Tags: maybe(d, []string{"a", "1"})}),
+		Encryption:          maybe(d, &spec.Encryption{Key: "projects/p/locations/l/keyRings/r/cryptoKeys/k", RevocationAction: only(d, spec.RevocationShutdown, pool)}),
+		BinaryAuthorization: maybe(d, &spec.BinaryAuthorization{Policy: maybe(d, "projects/p/platforms/cloudRun/x"), Breakglass: maybe(d, "a: <b>")}),
+		Service:             only(d, d.service(), service), Job: only(d, d.job(), job), Volumes: d.volumes(),
+	}
+	if s.Encryption != nil && s.Encryption.RevocationAction != "" {
+		s.Encryption.ShutdownDuration = maybe[spec.Duration](d, "2h")
+	}
+	share := d.number(0, 100)
+	s.Split = only(d, []spec.Share{{Percent: share}, {Revision: s.CloudName() + "-00001-abc", Percent: 100 - share, Tag: only(d, "old", service)}}, pool, service)
+	for i := range d.number(1, 3) {
+		s.Containers = append(s.Containers, d.container(i, s.Volumes))
+	}
+	if d.kind == service {
+		s.Containers[d.number(0, len(s.Containers)-1)].Port = new(d.number(1, 65535))
+	}
+	return s
+}
+
+func (d drawer) service() *spec.Service {
+	return &spec.Service{
+		Ingress: pick(d, "", spec.IngressInternal, spec.IngressLoadBalancer), Public: maybe(d, true), Invokers: maybe(d, []string{"domain:acme.com", "group:ml@acme.com"}),
+		Concurrency: maybe(d, new(d.number(1, 1000))), Timeout: maybe[spec.Duration](d, "1h"), Billing: maybe(d, spec.BillingInstance),
+		H2C: maybe(d, true), StartupBoost: maybe(d, true), SessionAffinity: maybe(d, true), ExecutionEnvironment: maybe(d, spec.Gen2),
+		CustomAudiences: maybe(d, []string{"two words", "a,b"}), Mesh: maybe(d, "mesh"),
+	}
+}
+
+func (d drawer) job() *spec.Job {
+	return &spec.Job{
+		Tasks: maybe(d, new(d.number(1, 9))), Parallelism: maybe(d, new(d.number(0, 2))), Retries: maybe(d, new(d.number(0, 2))),
+		Timeout: maybe[spec.Duration](d, "90m"), Cron: pick(d, "", "*/5 * * * *", "0 2 * * mon-fri"), TimeZone: maybe(d, "Europe/Berlin"), CronRegion: maybe(d, "us-east1"),
+	}
+}
+
+func (d drawer) volumes() (volumes []spec.Volume) {
+	files := maybe(d, []spec.SecretItem{{Path: "a.pem", Mode: maybe[spec.Mode](d, "0400")}})
+	for _, volume := range []spec.Volume{
+		{Name: "gcs", GCS: &spec.GCSVolume{Bucket: "b", ReadOnly: maybe(d, true), MountOptions: maybe(d, []string{"implicit-dirs", "only-dir=a b"})}},
+		{Name: "nfs", NFS: &spec.NFSVolume{Server: "10.0.0.2", Path: "/s", ReadOnly: maybe(d, true)}},
+		{Name: "own", Secret: &spec.SecretVolume{Stored: "tls", Items: files}},
+		{Name: "other", Secret: &spec.SecretVolume{Secret: "tls", DefaultMode: maybe[spec.Mode](d, "0440"), Items: []spec.SecretItem{{Path: "b", Version: "2"}}}},
+		{Name: "cloudsql", CloudSQL: &spec.CloudSQLVolume{Instances: []string{"p:r:a", "p:r:b"}}},
+		{Name: "scratch", EmptyDir: pick(d, &spec.EmptyDirVolume{}, &spec.EmptyDirVolume{Medium: spec.MediumDisk, SizeLimit: "2Gi"})},
+	} {
+		if maybe(d, true) {
+			volumes = append(volumes, volume)
+		}
+	}
+	return volumes
+}
+
+func (d drawer) container(index int, volumes []spec.Volume) spec.Container {
+	c := spec.Container{
+		Name: fmt.Sprint("c", index), Image: "image:1.10", Command: d.words(), Args: d.words(), WorkingDir: maybe(d, "/my app"), Env: d.pairs(`[a-z<#:~.\[]{1,3}`),
+		SecretEnv:    maybe(d, map[string]spec.SecretRef{"OWN.A": {Stored: "own", Version: maybe(d, spec.Latest)}, "OTHER": {Secret: "db", Version: maybe(d, "3")}}),
+		StartupProbe: maybe(d, d.probe(0)), LivenessProbe: only(d, d.probe(1), pool, service),
+	}
+	if index > 0 {
+		c.CPU, c.Memory, c.DependsOn = pick[spec.Quantity](d, "", "2", "0.3"), maybe[spec.Quantity](d, "300Mi"), maybe(d, []string{"c0"})
+	}
+	for _, volume := range volumes {
+		mount := spec.Mount{Volume: volume.Name, Path: "/" + volume.Name}
+		if volume.Secret == nil {
+			mount.SubPath = only(d, "a/b", pool)
+		}
+		if maybe(d, true) {
+			c.Mounts = append(c.Mounts, mount)
+		}
+	}
+	return c
+}
+
+// probe draws from the actions after the first few, since the first is TCP.
+func (d drawer) probe(skipped int) *spec.Probe {
+	port := maybe(d, new(d.number(1, 65535)))
+	probe := pick(d, []spec.Probe{
+		{TCP: &spec.TCPProbe{Port: port}},
+		{HTTP: &spec.HTTPProbe{Path: maybe(d, "/ready?a=b"), Port: port, Headers: maybe(d, map[string]string{"X-A": pick(d, "", "b: c")})}},
+		{GRPC: &spec.GRPCProbe{Port: port, Service: maybe(d, "worker")}},
+	}[skipped:]...)
+	probe.InitialDelaySeconds, probe.PeriodSeconds, probe.TimeoutSeconds, probe.FailureThreshold = d.number(0, 2), d.number(0, 2), d.number(0, 2), d.number(0, 2)
+	return &probe
+}
