@@ -77,7 +77,7 @@ func TestItRefusesThePartsThatGoogleWould(t *testing.T) {
 		plain + `"volumes": [{"name": "v", "emptyDir": {"medium": "DISK", "sizeLimit": "1Gi"}}]`:                                                                       "BETA",
 		plain + `"volumes": [{"name": "db", "cloudSqlInstance": {"instances": ["p:r:i"]}}]`:                                                                            "cloudsql",
 		`"containers": [{"image": "i", "volumeMounts": [{"name": "v", "mountPath": "/v"}]}]`:                                                                           "volume_mounts",
-		`"containers": [{"image": "i", "dependsOn": ["db"]}]`:                                                                                                          "depends_on",
+		`"containers": [{"image": "i", "dependsOn": ["db"]}]`:                                                                                                          "depends on one that does not exist",
 		`"containers": [{"image": "i", "livenessProbe": {"httpGet": {}}}]`:                                                                                             "liveness_probe",
 		`"nodeSelector": {"accelerator": "nvidia-l4"}, "containers": [{"image": "i", "resources": {"limits": {"cpu": "4", "memory": "16Gi", "nvidia.com/gpu": "1"}}}]`: "redundan",
 	} {
