@@ -31,7 +31,7 @@ func (d declaration) cron(job *run.Job) error {
 		account = pulumi.UnsafeUnknownOutput([]pulumi.Resource{job}).ApplyT(func(any) string { return "" }).(pulumi.StringOutput)
 	}
 	invoker, err := run.NewJobIamMember(d.ctx, cronInvokerName, &run.JobIamMemberArgs{
-		Name:     job.Name,
+		Name:     job.ID(), // The full name, as a refresh reads it back.
 		Project:  pulumi.String(d.Project),
 		Location: pulumi.String(d.Spec.Region),
 		Role:     invokerRole,

@@ -48,7 +48,7 @@ func (d declaration) service() error {
 
 	// The binding is written even when empty, since only a binding removes an allUsers that someone added.
 	_, err = run.NewServiceIamBinding(d.ctx, invokersName, &run.ServiceIamBindingArgs{
-		Name:     service.Name,
+		Name:     service.ID(), // The full name, as a refresh reads it back.
 		Project:  pulumi.String(d.Project),
 		Location: pulumi.String(d.Spec.Region),
 		Role:     invokerRole,

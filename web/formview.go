@@ -126,7 +126,7 @@ func shownWhen(input, current, value string) templ.Attributes {
 
 func placeholder(path string) string {
 	if path == "binaryAuthorization.policy" {
-		return "Off. Type default for the project's"
+		return "Off; or type default"
 	}
 	f := specfields.At(path)
 	return cmp.Or(map[string]string{"stored": "After the variable or volume"}[f.Name], f.Example, f.Unset)

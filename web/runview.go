@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/cost"
@@ -75,7 +76,7 @@ var stepWords = map[event.Op]struct{ planned, doing, done string }{
 	event.OpUpdate:         {"Will be updated in place", "Updating", "Updated"},
 	event.OpDelete:         {"Will be deleted", "Deleting", "Deleted"},
 	event.OpReplace:        {"Will be replaced", "Replacing", "Replaced"},
-	event.OpDeleteReplaced: {"Will be deleted first", "Deleting the old one", "Old one deleted"},
+	event.OpDeleteReplaced: {"The old one will be deleted", "Deleting the old one", "Old one deleted"},
 	event.OpRefresh:        {"No change", "Reading", "No change"},
 	event.OpSame:           {"No change", "Checking", "No change"},
 }
@@ -102,6 +103,12 @@ func (v *runView) stepLabel(s stepView) label {
 	default:
 		return label{words.done, toneGood}
 	}
+}
+
+// secret names the stored secret that a step is for, if it is for one.
+func (s stepView) secret() string {
+	_, name, _ := strings.Cut(s.Name, ":")
+	return name
 }
 
 func (s stepView) rows() []changeRow {

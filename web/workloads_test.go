@@ -79,10 +79,10 @@ func TestAJobFromATemplateToItsExecutions(t *testing.T) {
 	b.follow("Save")
 	b.see("#secrets", "Goes with the next deployment")
 	b.follow("Preview and deploy")
-	b.see("#run", "Succeeded", "Secret's value Will be replaced")
+	b.see("#run", "Succeeded", "Secret's value Will be replaced hf-token")
 	b.picture("preview-secret")
-	if page := b.text("#run"); strings.Contains(page, "It will be down") {
-		t.Errorf("a new value is said to take the job down: %s", page)
+	if page := b.text("#run"); strings.Contains(page, "It will be down") || strings.Contains(page, "Found changed") {
+		t.Errorf("a new value raises a false alarm: %s", page)
 	}
 	if value := cloud.SecretValue(api.Stack("fine-tune"), "hf-token"); value != "hf_typed_in_the_form" {
 		t.Errorf("Secret Manager has %q", value)

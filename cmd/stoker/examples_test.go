@@ -46,6 +46,10 @@ func mismatches(got, want any, path string) (found []string) {
 		}
 	case []any:
 		if items, _ := got.([]any); len(items) == len(want) {
+			if strings.HasSuffix(path, ".env") { // The provider holds variables as a set, and sends them in its own order.
+				name := func(variable any) string { return fmt.Sprint(variable.(map[string]any)["name"]) }
+				slices.SortFunc(items, func(a, b any) int { return strings.Compare(name(a), name(b)) })
+			}
 			for i := range want {
 				found = append(found, mismatches(items[i], want[i], fmt.Sprintf("%s[%d]", path, i))...)
 			}
@@ -173,6 +177,16 @@ template:
         startupProbe: {httpGet: {path: /, port: 13133, httpHeaders: [{name: X-Probe, value: startup}]}}`,
 }
 
+// wantSettled previews a stack that nobody has touched. Its refresh must find nothing either.
+func wantSettled(t *testing.T, api testbed.Client, name string) {
+	t.Helper()
+	for e := range api.Events(api.Do(name, "preview", changes{}).ID, 0) {
+		if len(e.Step.Changes) > 0 {
+			t.Errorf("the preview reports %+v", e.Step)
+		}
+	}
+}
+
 func TestEachExampleArrivesAndSettles(t *testing.T) {
 	t.Parallel()
 	files := testbed.Entries(t, "../../examples")
@@ -191,7 +205,7 @@ func TestEachExampleArrivesAndSettles(t *testing.T) {
 			api.Save(named.Name, text)
 			api.Await(api.Start(named.Name, "up"), "succeeded")
 			wantLive(t, liveWorkload(testbed.CloudAt(t, shared.URL), named.Name), want)
-			api.Do(named.Name, "preview", changes{})
+			wantSettled(t, api, named.Name)
 		})
 	}
 }

@@ -61,7 +61,7 @@ func TestAJobRunsOnlyWhenAskedAndOnlyOnce(t *testing.T) {
 	same(t, "executions", seen, []string{other + " cancelled", failed + " failed", plain + " succeeded"})
 
 	s.Save("train", testbed.JobSpec)
-	s.Do("train", "preview", changes{})
+	wantSettled(t, s.Client, "train")
 	s.Do("train", "destroy", changes{Delete: 1})
 	_, err := cloud.Jobs.CreateJob(t.Context(), &runpb.CreateJobRequest{Parent: testbed.Parent, JobId: "train", Job: &runpb.Job{
 		Template: &runpb.ExecutionTemplate{Template: &runpb.TaskTemplate{Containers: []*runpb.Container{{Image: "stranger"}}}},

@@ -124,7 +124,7 @@ func TestAStoredSecretIsAFileUntilItLeavesTheSpec(t *testing.T) {
 	s.Do("chat", "up", changes{Create: 5})
 	same(t, "the value", cloud.SecretValue(stack, "tls"), pem)
 	wantLive(t, cloud.Service("chat"), "template: {volumes: [{secret: {items: [{path: tls, version: latest}]}}]}")
-	s.Do("chat", "preview", changes{})
+	wantSettled(t, s.Client, "chat")
 
 	s.Save("chat", "{kind: service, region: us-central1, containers: [{image: i}]}")
 	s.API(http.MethodDelete, "/stacks/sandbox/chat/secrets/tls", "").Want(http.StatusConflict, "First deploy")

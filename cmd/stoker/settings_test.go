@@ -79,7 +79,7 @@ func TestEachKindTakesTheRareSettingsAndGivesThemUp(t *testing.T) {
 			wantLive(t, live, "{launchStage: BETA, annotations: {owner: Speech}, binaryAuthorization: {useDefault: true, breakglassJustification: an outage}}")
 			wantLive(t, live, inTemplate(raritiesLive))
 			wantLive(t, live, c.live)
-			s.Do("rare", "preview", changes{})
+			wantSettled(t, s.Client, "rare")
 
 			s.Save("rare", "{kind: "+kind+", region: us-central1, containers: [{image: worker}]}")
 			s.Deploy("rare", changes{Update: 1})

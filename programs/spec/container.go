@@ -22,7 +22,7 @@ type Container struct {
 
 // SecretRef is where a variable's value comes from.
 type SecretRef struct {
-	Stored  string `json:"stored,omitempty" title:"Secret's name" oneof:"A value that Stoker keeps" example:"hf-token" doc:"The name of a value given to Stoker, which becomes a secret of the stack's own."`
+	Stored  string `json:"stored,omitempty" title:"Secret's name" oneof:"Typed here" example:"hf-token" doc:"The name of a value given to Stoker, which becomes a secret of the stack's own."`
 	Secret  string `json:"secret,omitempty" title:"Secret" oneof:"A secret in Secret Manager" example:"db-url" doc:"An existing secret: NAME, or projects/PROJECT/secrets/NAME."`
 	Version string `json:"version,omitempty" title:"Version" unset:"latest" doc:"Of an existing secret: a number, an alias or latest."`
 }

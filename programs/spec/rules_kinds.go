@@ -66,7 +66,7 @@ func (c *checker) checkQuota(path string) {
 	}
 	short(s.GPU != nil && most > quota.GPUs, fmt.Sprintf("%d GPUs", most), fmt.Sprint(quota.GPUs))
 	short(count*cpu > float64(quota.CPUs), fmt.Sprintf("%.0f vCPUs", math.Ceil(count*cpu)), fmt.Sprint(quota.CPUs))
-	short(count*memory > quota.Memory.Value(), string(memoryText(count*memory))+" of memory", string(quota.Memory))
+	short(count*memory > quota.Memory.Value(), fmt.Sprintf("%.0fGi of memory", math.Ceil(count*memory/gibibyte)), string(quota.Memory))
 	short(count*s.DiskBytes() > quota.Disk.Value(), string(memoryText(count*s.DiskBytes()))+" of disk", string(quota.Disk))
 	short(s.DiskBytes() > quota.DiskPerInstance.Value(), string(memoryText(s.DiskBytes()))+" of disk an instance", string(quota.DiskPerInstance))
 	if needs != nil {

@@ -33,7 +33,7 @@ type Service struct {
 	Ingress              Ingress    `json:"ingress,omitempty" title:"Reachable from" enum:"all,internal,loadBalancer" unset:"all" doc:"Which networks can reach it."`
 	Public               bool       `json:"public" required:"false" title:"Public: anyone may call it without credentials" unset:"false" doc:"Lets anyone call the service without credentials."`
 	Invokers             []string   `json:"invokers,omitempty" title:"Who may call it" doc:"Members that begin with user:, group:, serviceAccount: or domain:. An up removes all others."`
-	Concurrency          *int       `json:"concurrency,omitempty" title:"Requests at once, per instance" unset:"80; 1 under 1 vCPU" doc:"Requests that one instance takes at once, up to 1,000."`
+	Concurrency          *int       `json:"concurrency,omitempty" title:"Concurrency" unset:"80; 1 under 1 vCPU" doc:"Requests that one instance takes at once, up to 1,000."`
 	Timeout              Duration   `json:"timeout,omitempty" title:"Time limit of a request" unset:"300s" doc:"Up to 1h."`
 	Billing              Billing    `json:"billing,omitempty" title:"Billing" enum:"instance,request" unset:"instance with a GPU, else request" doc:"Whether instances are billed for their whole life, or only while they handle requests."`
 	H2C                  bool       `json:"h2c,omitempty" title:"The container speaks HTTP/2 without TLS, as gRPC does" unset:"false" doc:"Sends requests to the container as HTTP/2 without TLS."`
@@ -41,5 +41,5 @@ type Service struct {
 	SessionAffinity      bool       `json:"sessionAffinity,omitempty" title:"Session affinity: keep a client on one instance" unset:"false" doc:"Tries to keep a client on one instance."`
 	ExecutionEnvironment Generation `json:"executionEnvironment,omitempty" title:"Execution environment" enum:"gen1,gen2" unset:"Google chooses" doc:"A GPU, Cloud Storage, NFS and a disk need gen2."`
 	CustomAudiences      []string   `json:"customAudiences,omitempty" title:"Custom audiences" doc:"More audiences that a caller's ID token may have."`
-	Mesh                 string     `json:"mesh,omitempty" title:"Service mesh" example:"projects/P/locations/global/meshes/M" doc:"A mesh in this project, or its full name. It needs a network, and is in preview."`
+	Mesh                 string     `json:"mesh,omitempty" title:"Service mesh" example:"my-mesh" doc:"A mesh in this project, or its full name. It needs a network, and is in preview."`
 }

@@ -28,7 +28,7 @@ type NFSVolume struct {
 
 // SecretVolume is a secret as files.
 type SecretVolume struct {
-	Stored      string       `json:"stored,omitempty" title:"Secret's name" oneof:"A value that Stoker keeps" example:"tls-key" doc:"The name of a value given to Stoker, which becomes a secret of the stack's own."`
+	Stored      string       `json:"stored,omitempty" title:"Secret's name" oneof:"Typed here" example:"tls-key" doc:"The name of a value given to Stoker, which becomes a secret of the stack's own."`
 	Secret      string       `json:"secret,omitempty" title:"Secret" oneof:"A secret in Secret Manager" example:"tls" doc:"An existing secret: NAME, or projects/PROJECT/secrets/NAME."`
 	DefaultMode Mode         `json:"defaultMode,omitempty" title:"Files' mode" unset:"0444" doc:"In octal, with its leading 0."`
 	Items       []SecretItem `json:"items,omitempty" title:"Files" unset:"One file, named as the secret" doc:"Which version goes into which file."`
