@@ -11,7 +11,7 @@ import (
 )
 
 // SecretType is Pulumi's type of a stored secret.
-const SecretType = "gcp:secretmanager/secret:Secret" //nolint:gosec // It is a type's name.
+const SecretType = "gcp:secretmanager/secret:Secret"
 
 // Secret is the value of a stored secret.
 type Secret struct {

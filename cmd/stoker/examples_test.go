@@ -76,7 +76,7 @@ func liveWorkload(cloud *testbed.Cloud, name string) proto.Message {
 	return cloud.Service(name)
 }
 
-var arrivals = map[string]string{
+var arrivals = map[string]string{ //nolint:gosec // These are the names of secrets.
 	"basic-service": `
 description: Says hello.
 annotations: {example.com/owner: Platform team}

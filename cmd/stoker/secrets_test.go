@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	firstToken, secondToken = "hf_first-0f3a9c1d7e", "hf_second-b82e64d05a"
+	firstToken, secondToken = "hf_first-0f3a9c1d7e", "hf_second-b82e64d05a" //nolint:gosec // They are made up.
 	secretPool              = "kind: workerPool\nregion: us-central1\ncontainers: [{image: worker, secretEnv: {HF_TOKEN: {stored: hf-token}}}]\n"
 )
 

@@ -10,7 +10,7 @@ import (
 const (
 	runAPI  = "http://localhost/v2/" + parent
 	cronAPI = "http://localhost/v1/" + parent + "/jobs"
-	secrets = "http://localhost/v1/projects/acme/secrets"
+	secrets = "http://localhost/v1/projects/acme/secrets" //nolint:gosec // It is an address.
 )
 
 // want makes a request, and checks that the answer, without its spaces, has the status and each text.

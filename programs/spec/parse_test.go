@@ -116,7 +116,7 @@ func TestOtherSpellingsGiveTheSameSpec(t *testing.T) {
 
 func TestGooglesSpellingsGiveTheSameSpec(t *testing.T) {
 	t.Parallel()
-	for clean, typed := range map[string]string{
+	for clean, typed := range map[string]string{ //nolint:gosec // These are the names of secrets.
 		"job: {cron: 0 0 * * *, timeout: 90s}":                           `job: {cron: "@Daily", timeZone: utc, timeout: 90}`,
 		"job: {cron: 0 2 * * mon-fri, timeout: 1h}":                      "job: {cron: 0  2 * * MON-FRI, timeout: 1 H}",
 		"network: {network: n, egress: all}":                             "network: {network: n, egress: all-traffic}",

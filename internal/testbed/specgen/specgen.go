@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
@@ -38,10 +39,8 @@ func pick[T any](d drawer, choices ...T) T { return rapid.SampledFrom(choices).D
 func maybe[T any](d drawer, value T) (zero T) { return pick(d, zero, value) }
 
 func only[T any](d drawer, value T, kinds ...spec.Kind) (zero T) {
-	for _, kind := range kinds {
-		if kind == d.kind {
-			return maybe(d, value)
-		}
+	if slices.Contains(kinds, d.kind) {
+		return maybe(d, value)
 	}
 	return zero
 }
