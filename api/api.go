@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -33,11 +34,14 @@ type routes struct {
 	fleet *fleet.Fleet
 	auth  *auth.Authenticator
 	log   *slog.Logger
+	// schema is written once, since the catalog never changes and its route is open to anyone.
+	schema func() ([]byte, error)
 }
 
 // Handler serves everything under /api.
 func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger) http.Handler {
 	r := &routes{fleet: f, auth: authenticator, log: log}
+	r.schema = sync.OnceValues(func() ([]byte, error) { return specfields.Schema(f.Catalog()) })
 	router := chi.NewRouter()
 	router.Use(r.requireToken)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
@@ -95,7 +99,7 @@ func docsPage() http.Handler {
 
 // serveSchema needs no token, since an editor sends none.
 func (r *routes) serveSchema(w http.ResponseWriter, _ *http.Request) {
-	schema, err := specfields.Schema(r.fleet.Catalog())
+	schema, err := r.schema()
 	if err != nil {
 		r.log.Error("the schema could not be written", "error", err)
 		writeProblem(w, problemOf(err))

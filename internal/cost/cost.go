@@ -64,14 +64,15 @@ func instanceHour(s spec.Spec, catalog *spec.Catalog) (idle, busy float64) {
 		}
 		return perSecond*3600 + s.DiskBytes()/gibibyte*tier.DiskHour
 	}
-	switch {
-	case s.Kind == spec.KindWorkerPool:
-		return at(tier.WorkerPool), at(tier.WorkerPool)
-	case s.Service != nil && s.Service.Billing == spec.BillingRequest:
+	if s.Service != nil && s.Service.Billing == spec.BillingRequest {
 		return at(tier.RequestIdle), at(tier.RequestBusy)
-	default:
-		return at(tier.Instance), at(tier.Instance)
 	}
+	rate := tier.Instance
+	if s.Kind == spec.KindWorkerPool {
+		rate = tier.WorkerPool
+	}
+	always := at(rate)
+	return always, always
 }
 
 func round(amount float64, places int) float64 {

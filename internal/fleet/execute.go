@@ -60,7 +60,7 @@ func (f *Fleet) Execute(ctx context.Context, actor model.Actor, request ExecuteR
 // claimKey stores the request before Google hears of it, since Google would start a job twice.
 func (f *Fleet) claimKey(ctx context.Context, actor model.Actor, stack model.Stack, request ExecuteRequest) (record model.ExecutionRequest, repeat bool, err error) {
 	if len(request.IdempotencyKey) > maxKeyBytes {
-		return record, false, model.Errorf(model.Invalid, "An idempotency key may have %d bytes.", maxKeyBytes)
+		return record, false, keyTooLong()
 	}
 	digest := f.key.Fingerprint(fmt.Sprintf("%q %t %q %q", request.Container, request.Args == nil, request.Args, request.Variables))
 	err = f.change(ctx, func(c *change) (err error) {

@@ -28,6 +28,10 @@ type RunRequest struct {
 	IdempotencyKey string
 }
 
+func keyTooLong() error {
+	return model.Errorf(model.Invalid, "An idempotency key may have %d bytes.", maxKeyBytes)
+}
+
 // RequestRun puts a run at the end of its stack's queue.
 func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRequest) (run model.Run, err error) {
 	switch {
@@ -36,7 +40,7 @@ func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRe
 	case request.PreviewID != "" && request.Operation != model.OpUp:
 		return run, model.Errorf(model.Invalid, "Only an up can name a preview.").At("preview")
 	case len(request.IdempotencyKey) > maxKeyBytes:
-		return run, model.Errorf(model.Invalid, "An idempotency key may have %d bytes.", maxKeyBytes)
+		return run, keyTooLong()
 	}
 	err = f.change(ctx, func(c *change) error {
 		stack, err := stackFor(ctx, c.Reads, actor, request.Env, request.Name)
@@ -71,10 +75,10 @@ func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack 
 			run.Version = preview.Version
 		}
 	}
-	if refusal, err := f.obstacle(ctx, c, stack, run); err != nil {
+	if assignment, err := f.assign(ctx, c, stack, run); err != nil {
 		return run, err
-	} else if refusal != nil {
-		return run, model.Errorf(model.Conflict, "%s", refusal.Message)
+	} else if assignment.Refusal != nil {
+		return run, model.Errorf(model.Conflict, "%s", assignment.Refusal.Message)
 	}
 	queue, err := c.Queue(ctx, stack.ID)
 	if err != nil {
@@ -95,30 +99,6 @@ func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack 
 		}
 	}
 	return c.Run(ctx, run.ID)
-}
-
-// obstacle is what keeps a run from going ahead. It is asked when the run is accepted, and again when it starts.
-func (f *Fleet) obstacle(ctx context.Context, c *change, stack model.Stack, run model.Run) (*model.RunError, error) {
-	switch run.Operation {
-	case model.OpDestroy:
-		applied, err := appliedSpec(ctx, c.Reads, stack)
-		if err != nil || applied == nil || (!applied.Protect && !stack.Spec.Protect) {
-			return nil, err
-		}
-		return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() + " is protected. To destroy it, first deploy a version without protect."}, nil
-	case model.OpPreview, model.OpUp:
-		version, err := c.Version(ctx, stack.ID, run.Version)
-		if err != nil {
-			return nil, err
-		}
-		missing, err := f.missingSecrets(ctx, c.Reads, stack.ID, version.Spec)
-		if err != nil || len(missing) == 0 {
-			return nil, err
-		}
-		return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].Path + ": " + missing[0].Message + "."}, nil
-	default:
-		return nil, nil
-	}
 }
 
 // advanceQueue follows the end of a run. The next gets its job, and those behind learn their new place.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
@@ -18,8 +17,6 @@ const (
 	MaxSecretBytes     = 64 << 10
 	maxSecretsPerStack = 100
 )
-
-var secretNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 // Secret is all that anyone may learn of a stored secret.
 type Secret struct {
@@ -81,30 +78,38 @@ func (f *Fleet) SetSecret(ctx context.Context, actor model.Actor, env, name, sec
 		if err != nil {
 			return err
 		}
-		return f.putSecret(ctx, c, actor, stack, secret, value)
+		_, err = f.putSecrets(ctx, c, actor, stack, map[string]string{secret: value})
+		return err
 	})
 }
 
 // sealedFor is a stored format. It keeps a value from opening as another stack's, or under another name.
 func sealedFor(stackID, name string) string { return "secret " + stackID + "/" + name }
 
-func (f *Fleet) putSecret(ctx context.Context, c *change, actor model.Actor, stack model.Stack, name, value string) error {
+// putSecrets stores values by name, and returns all that the stack then holds.
+func (f *Fleet) putSecrets(ctx context.Context, c *change, actor model.Actor, stack model.Stack, values map[string]string) (map[string]SecretValue, error) {
 	held, err := f.secretValues(ctx, c.Reads, stack.ID)
-	switch current, exists := held[name]; {
-	case err != nil:
-		return err
-	case !secretNamePattern.MatchString(name):
-		return model.Errorf(model.Invalid, "A secret's name holds up to 63 lower-case letters, digits and hyphens, as in hf-token.")
-	case value == "" || len(value) > MaxSecretBytes:
-		return model.Errorf(model.Invalid, "The value of %s must have from 1 byte to 64 KiB.", name).At("value")
-	case !exists && len(held) >= maxSecretsPerStack:
-		return model.Errorf(model.Conflict, "%s already has %d secrets. Delete one that it no longer uses.", stack.Ref(), len(held))
-	case current.Value == value: // A script that sets it before each deployment must not restart the workload.
-		return nil
+	if err != nil {
+		return nil, err
 	}
-	return c.PutSecret(ctx, stack.ID, model.Secret{
-		Name: name, Sealed: f.key.Seal(value, sealedFor(stack.ID, name)), Edition: model.NewID(), Author: actor.Name, UpdatedAt: c.now,
-	})
+	for name, value := range values {
+		switch current, exists := held[name]; {
+		case !spec.IsStoredName(name):
+			return nil, model.Errorf(model.Invalid, "A secret's name holds up to 63 lower-case letters, digits and hyphens, as in hf-token.")
+		case value == "" || len(value) > MaxSecretBytes:
+			return nil, model.Errorf(model.Invalid, "The value of %s must have from 1 byte to 64 KiB.", name).At("value")
+		case !exists && len(held) >= maxSecretsPerStack:
+			return nil, model.Errorf(model.Conflict, "%s already has %d secrets. Delete one that it no longer uses.", stack.Ref(), len(held))
+		case current.Value == value: // A script that sets it before each deployment must not restart the workload.
+			continue
+		}
+		secret := model.Secret{Name: name, Sealed: f.key.Seal(value, sealedFor(stack.ID, name)), Edition: model.NewID(), Author: actor.Name, UpdatedAt: c.now}
+		if err := c.PutSecret(ctx, stack.ID, secret); err != nil {
+			return nil, err
+		}
+		held[name] = SecretValue{value, secret.Edition}
+	}
+	return held, nil
 }
 
 // DeleteSecret removes a value that no spec in force names.
@@ -141,8 +146,7 @@ func (f *Fleet) secretValues(ctx context.Context, db store.Reads, stackID string
 }
 
 // missingSecrets names each place where a spec uses a stored secret that has no value.
-func (f *Fleet) missingSecrets(ctx context.Context, db store.Reads, stackID string, s spec.Spec) (faults []spec.Fault, err error) {
-	held, err := f.secretValues(ctx, db, stackID)
+func missingSecrets(s spec.Spec, held map[string]SecretValue) (faults []spec.Fault) {
 	need := func(path, name string) {
 		if _, has := held[name]; name != "" && !has {
 			faults = append(faults, spec.Fault{Path: path, Message: "Stoker has no value for the secret " + name + "; give it one before you deploy"})
@@ -158,7 +162,7 @@ func (f *Fleet) missingSecrets(ctx context.Context, db store.Reads, stackID stri
 			need(fmt.Sprintf("volumes[%d].secret", i), volume.Secret.Stored)
 		}
 	}
-	return faults, err
+	return faults
 }
 
 // Wrap encrypts a value that an actor has typed and not yet saved, so that a page can carry it unseen.

@@ -32,8 +32,7 @@ func (f *Fleet) Validate(actor model.Actor, source spec.Source) (Checked, error)
 }
 
 func refusalOf(report spec.Report) *model.Error {
-	first := report.Errors[0]
-	refusal := &model.Error{Code: model.Invalid, Faults: report.Errors, Message: strings.TrimPrefix(first.Path+": "+first.Message, ": ")}
+	refusal := &model.Error{Code: model.Invalid, Faults: report.Errors, Message: report.Errors[0].String()}
 	if more := len(report.Errors) - 1; more > 0 {
 		refusal.Message += fmt.Sprintf(" (and %d more)", more)
 	}
@@ -96,13 +95,8 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 		if err := c.InsertVersion(ctx, stack.ID, version); err != nil {
 			return err
 		}
-		for name, value := range draft.Secrets {
-			if err := f.putSecret(ctx, c, actor, stack, name, value); err != nil {
-				return err
-			}
-		}
-		missing, err := f.missingSecrets(ctx, c.Reads, stack.ID, stack.Spec)
-		checked.Warnings = append(checked.Warnings, missing...)
+		held, err := f.putSecrets(ctx, c, actor, stack, draft.Secrets)
+		checked.Warnings = append(checked.Warnings, missingSecrets(stack.Spec, held)...)
 		return err
 	})
 	if err != nil {

@@ -58,6 +58,38 @@ func (f *Fleet) onRun(ctx context.Context, actor model.Actor, id string, work fu
 	})
 }
 
+// assign gathers what a run works with. It is called when the run is accepted, and again when it starts.
+func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run model.Run) (Assignment, error) {
+	version, err := c.Version(ctx, stack.ID, run.Version)
+	if err != nil {
+		return Assignment{}, err
+	}
+	a := Assignment{Run: run, Spec: version.Spec}
+	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
+		return Assignment{}, err
+	}
+	if a.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID); err != nil {
+		return Assignment{}, err
+	}
+	a.Refusal = a.obstacle(stack)
+	return a, nil
+}
+
+func (a Assignment) obstacle(stack model.Stack) *model.RunError {
+	switch a.Run.Operation {
+	case model.OpDestroy:
+		if a.Applied != nil && (a.Applied.Protect || stack.Spec.Protect) {
+			return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() + " is protected. To destroy it, first deploy a version without protect."}
+		}
+	case model.OpPreview, model.OpUp:
+		if missing := missingSecrets(a.Spec, a.Secrets); len(missing) > 0 {
+			return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].String() + "."}
+		}
+	default:
+	}
+	return nil
+}
+
 // StartRun claims a run. It answers Conflict unless the run is queued, and first in its stack's queue.
 func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, id string) (assignment Assignment, err error) {
 	err = f.onRun(ctx, actor, id, func(c *change, run model.Run, stack model.Stack) error {
@@ -67,18 +99,7 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, id string) (ass
 		if err := run.Start(stack.AppliedVersion, c.now); err != nil {
 			return err
 		}
-		version, err := c.Version(ctx, stack.ID, run.Version)
-		if err != nil {
-			return err
-		}
-		assignment = Assignment{Run: run, Spec: version.Spec}
-		if assignment.Refusal, err = f.obstacle(ctx, c, stack, run); err != nil {
-			return err
-		}
-		if assignment.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
-			return err
-		}
-		if assignment.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID); err != nil {
+		if assignment, err = f.assign(ctx, c, stack, run); err != nil {
 			return err
 		}
 		if run.PreviewID != "" {

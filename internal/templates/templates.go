@@ -70,7 +70,7 @@ func read(files fs.FS, dir string, catalog *spec.Catalog) (all []Template, err e
 		var report spec.Report
 		t.Spec, report = spec.Decode(spec.Source{Text: text}, catalog)
 		for _, fault := range report.Errors {
-			err = errors.Join(err, fmt.Errorf("%s: %s", entry.Name(), strings.TrimPrefix(fault.Path+": "+fault.Message, ": ")))
+			err = errors.Join(err, fmt.Errorf("%s: %s", entry.Name(), fault))
 		}
 		t.Text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(text)) // Decode has reported a bad encoding.
 		if line := heading.FindStringSubmatch(t.Text); line != nil && line[1] != "yaml-language-server" {

@@ -16,6 +16,9 @@ type Fault struct {
 	Message string
 }
 
+// String is the message, after the path if there is one.
+func (f Fault) String() string { return strings.TrimPrefix(f.Path+": "+f.Message, ": ") }
+
 // Report is everything that Parse found.
 type Report struct {
 	// Malformed means that the text could not be read as JSON or YAML. Errors then holds the one cause.

@@ -109,16 +109,15 @@ func (c *checker) checkInstanceSize() {
 		return
 	}
 	cpu, memory := s.size()
-	needsGen2 := kindNames[s.Kind]
-	if s.Kind == KindService {
-		if needsGen2 = ""; s.Service.ExecutionEnvironment == Gen2 {
-			needsGen2 = string(Gen2)
+	if s.Kind == KindWorkerPool || s.Kind == KindJob {
+		if cpu < 1 {
+			c.refuse("containers[0].cpu", "%s needs at least 1 vCPU", kindNames[s.Kind])
 		}
-	} else if needsGen2 != "" && cpu < 1 {
-		c.refuse("containers[0].cpu", "%s needs at least 1 vCPU", needsGen2)
-	}
-	if needsGen2 != "" && memory < 512*mebibyte {
-		c.refuse("containers[0].memory", "%s needs at least 512Mi", needsGen2)
+		if memory < 512*mebibyte {
+			c.refuse("containers[0].memory", "%s needs at least 512Mi", kindNames[s.Kind])
+		}
+	} else if s.Kind == KindService && s.Service.ExecutionEnvironment == Gen2 && memory < 512*mebibyte {
+		c.refuse("containers[0].memory", "%s needs at least 512Mi", Gen2)
 	}
 
 	mostCPU := slices.Max(c.catalog.Limits.CPUs)

@@ -28,6 +28,9 @@ func LooksSecret(variable string) bool {
 	return slices.ContainsFunc(secretNameEndings, func(ending string) bool { return strings.HasSuffix(variable, ending) })
 }
 
+// IsStoredName tells whether a text can name a stored secret.
+func IsStoredName(name string) bool { return dnsLabelPattern.MatchString(name) }
+
 func (c *checker) checkEnv(container Container, path string) {
 	for _, name := range sortedKeys(container.Env) {
 		path, value := fieldPath(path+".env", name), container.Env[name]
@@ -73,7 +76,7 @@ func (c *checker) checkSecretSource(stored, secret, path string) bool {
 	switch {
 	case !c.checkOne(path, "stored and secret", stored != "", secret != ""):
 		return false
-	case stored != "" && !dnsLabelPattern.MatchString(stored):
+	case stored != "" && !IsStoredName(stored):
 		c.refuse(path+".stored", "is a name of up to 63 lower-case letters, digits and hyphens, as in hf-token; the value is given apart from the spec")
 	case secret != "" && !secretPattern.MatchString(secret):
 		c.refuse(path+".secret", "must be a secret's name, or projects/PROJECT/secrets/NAME, without a version")
