@@ -149,6 +149,8 @@ func TestAStackIsClonedIntoAnotherEnvironment(t *testing.T) {
 	b.enter()
 	b.follow("sandbox/chat")
 	b.follow("Clone")
+	b.see("main", "A clone of sandbox/chat")
+	b.picture("form-clone-start")
 	b.fill("name", "chat")
 	b.follow("Save only")
 	b.see("form.spec", "a stack with this name exists")

@@ -21,6 +21,26 @@ func (in *installation) executions() []testbed.Execution {
 	return testbed.Decode[testbed.List[testbed.Execution]](in.API(http.MethodGet, executions, "").Want(http.StatusOK)).Items
 }
 
+func createStrangersJob(t *testing.T, cloud *testbed.Cloud) {
+	t.Helper()
+	_, err := cloud.Jobs.CreateJob(t.Context(), &runpb.CreateJobRequest{Parent: testbed.Parent, JobId: "train", Job: &runpb.Job{
+		Template: &runpb.ExecutionTemplate{Template: &runpb.TaskTemplate{Containers: []*runpb.Container{{Image: "stranger"}}}},
+	}})
+	testbed.Check(t, err)
+}
+
+func TestAStrangersJobInTheStacksPlaceIsNotRun(t *testing.T) {
+	t.Parallel()
+	s, cloud := sandbox(t)
+	s.Save("train", testbed.JobSpec)
+	s.Do("train", "up", changes{Create: 1})
+	_, err := cloud.Jobs.DeleteJob(t.Context(), &runpb.DeleteJobRequest{Name: cloud.Job("train").GetName()})
+	testbed.Check(t, err)
+	createStrangersJob(t, cloud)
+	s.execute("").Want(http.StatusConflict, "is not at Google")
+	same(t, "its executions", cloud.Job("train").GetExecutionCount(), 0)
+}
+
 func TestAJobRunsOnlyWhenAskedAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	s, cloud := sandbox(t)
@@ -63,10 +83,7 @@ func TestAJobRunsOnlyWhenAskedAndOnlyOnce(t *testing.T) {
 	s.Save("train", testbed.JobSpec)
 	wantSettled(t, s.Client, "train")
 	s.Do("train", "destroy", changes{Delete: 1})
-	_, err := cloud.Jobs.CreateJob(t.Context(), &runpb.CreateJobRequest{Parent: testbed.Parent, JobId: "train", Job: &runpb.Job{
-		Template: &runpb.ExecutionTemplate{Template: &runpb.TaskTemplate{Containers: []*runpb.Container{{Image: "stranger"}}}},
-	}})
-	testbed.Check(t, err)
+	createStrangersJob(t, cloud)
 	s.execute("").Want(http.StatusConflict)
 	same(t, "executions of the stranger's job", cloud.Job("train").GetExecutionCount(), 0)
 }
