@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/testbed"
 )
 
@@ -27,9 +25,7 @@ func TestTheSchemaIsOpenAndEachTemplateCanBeSaved(t *testing.T) {
 func TestACloneHasTheSpecAndNothingOfTheOriginalsOwn(t *testing.T) {
 	t.Parallel()
 	cloud := testbed.NewCloud(t)
-	c := testbed.Serve(t, cloud, func(config *server.Config) {
-		config.Environments = append(config.Environments, model.Environment{Name: "prod", Project: "acme-prod", EmulatorURL: cloud.URL})
-	})
+	c := testbed.Serve(t, cloud, cloud.AddProd)
 	c.Save("pool", strings.Replace(testbed.PoolSpec, `:1"`, `:1", secretEnv: {T: {stored: token}}`, 1)+"resourceName: blue\nsplit: [{revision: blue-1, percent: 100}]")
 	c.SetSecret("pool", "token", "a value")
 

@@ -8,8 +8,6 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/testbed"
 )
 
@@ -141,9 +139,7 @@ func TestRowsChoicesAndAPasteChangeTheFormInPlace(t *testing.T) {
 func TestAStackIsClonedIntoAnotherEnvironment(t *testing.T) {
 	t.Parallel()
 	cloud := testbed.NewCloud(t)
-	api := testbed.Serve(t, cloud, func(config *server.Config) {
-		config.Environments = append(config.Environments, model.Environment{Name: "prod", Project: "acme-prod", EmulatorURL: cloud.URL})
-	})
+	api := testbed.Serve(t, cloud, cloud.AddProd)
 	api.Save("chat", testbed.ServiceSpec)
 	b := openBrowser(t, api.URL)
 	b.enter()

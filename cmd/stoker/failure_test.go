@@ -32,7 +32,7 @@ func TestAFailedCreateShowsGooglesMessageAndTheNextUpConverges(t *testing.T) {
 		t.Fatalf("Google keeps a failed service, and Stoker must know it: %+v", stack)
 	}
 
-	s.Await(s.Apply("chat", s.Do("chat", "preview", changes{Create: 1, Update: 1}).ID), "succeeded")
+	s.Deploy("chat", changes{Create: 1, Update: 1})
 	service := cloud.Service("chat")
 	same(t, "uid", service.GetUid(), left.GetUid())
 	same(t, "state", service.GetTerminalCondition().GetState(), runpb.Condition_CONDITION_SUCCEEDED)

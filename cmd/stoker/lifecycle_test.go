@@ -95,7 +95,7 @@ func TestWorkerPoolFromPreviewToDestroy(t *testing.T) {
 	s.Save("transcriber", strings.Replace(spec, "instances: 2", "instances: 0", 1))
 	s.Do("transcriber", "up", changes{Update: 1})
 	same(t, "scaling", cloud.Pool("transcriber").GetScaling(), &runpb.WorkerPoolScaling{ManualInstanceCount: new(int32(0))})
-	s.Await(s.Apply("transcriber", s.Do("transcriber", "preview", changes{}).ID), "succeeded")
+	s.Deploy("transcriber", changes{})
 
 	s.API(http.MethodDelete, "/stacks/sandbox/transcriber", "").Want(http.StatusConflict, "holds resources")
 	s.Do("transcriber", "destroy", changes{Delete: 1})
@@ -140,7 +140,7 @@ func TestServiceFromPreviewToDestroy(t *testing.T) {
 	s.Do("chat", "preview", changes{})
 
 	s.Save("chat", strings.Replace(spec, "max: 2", "max: 3", 1)+"  public: true\n")
-	s.Await(s.Apply("chat", s.Do("chat", "preview", changes{Update: 2}).ID), "succeeded")
+	s.Deploy("chat", changes{Update: 2})
 	updated := cloud.Service("chat")
 	same(t, "uid", updated.GetUid(), service.GetUid())
 	same(t, "max instances", updated.GetTemplate().GetScaling().GetMaxInstanceCount(), 3)
@@ -166,7 +166,7 @@ func TestUpClosesAServiceThatSomeoneOpened(t *testing.T) {
 		Policy:   &iampb.Policy{Bindings: []*iampb.Binding{{Role: "roles/run.invoker", Members: []string{"allUsers"}}}},
 	})
 	testbed.Check(t, err)
-	s.Await(s.Apply("chat", s.Do("chat", "preview", changes{Update: 1}).ID), "succeeded")
+	s.Deploy("chat", changes{Update: 1})
 	same(t, "invokers", cloud.Invokers("chat"), nil)
 }
 
@@ -211,7 +211,7 @@ containers: [{image: worker, command: [run], args: [fast], workingDir: /app, env
 	same(t, "a new pool's scaling", cloud.Pool("pool").GetScaling(), &runpb.WorkerPoolScaling{ManualInstanceCount: new(int32(0))})
 
 	s.Save("pool", "{kind: workerPool, region: us-central1, containers: [{image: worker}]}")
-	s.Await(s.Apply("pool", s.Do("pool", "preview", changes{Update: 1}).ID), "succeeded")
+	s.Deploy("pool", changes{Update: 1})
 	pool := cloud.Pool("pool")
 	same(t, "containers", pool.GetTemplate().GetContainers(), []*runpb.Container{{
 		Image: "worker", Resources: &runpb.ResourceRequirements{Limits: map[string]string{"cpu": "1", "memory": "512Mi"}},

@@ -123,7 +123,7 @@ func TestAProjectIsReachedWithDefaultCredentials(t *testing.T) {
 		t.Error("a real project's portal speaks of a sandbox")
 	}
 	s.Save("pool", testbed.PoolSpec)
-	s.Await(s.Apply("pool", s.Do("pool", "preview", changes{Create: 1}).ID), "succeeded")
+	s.Deploy("pool", changes{Create: 1})
 	same(t, "instances", cloud.Pool("pool").GetScaling().GetManualInstanceCount(), 2)
 	same(t, "Stoker has seen it for itself", s.Stack("pool").HoldsResources, true)
 	s.Do("pool", "destroy", changes{Delete: 1})

@@ -13,19 +13,10 @@ type Stack struct {
 }
 
 // Cost is an estimate in a reply.
-type Cost struct{ HourlyMin, HourlyMax, MonthlyMin, MonthlyMax, ExecutionMin, ExecutionMax float64 }
+type Cost struct{ HourlyMin, HourlyMax, MonthlyMin, MonthlyMax float64 }
 
 // Execution is a run of a job in a reply.
-type Execution struct {
-	ID, Status, Failure, Creator string
-	Tasks, Succeeded             int
-}
-
-// Secret is a stored secret in a reply.
-type Secret struct {
-	Name                      string
-	HasValue, InUse, Deployed bool
-}
+type Execution struct{ ID, Status, Creator string }
 
 // Changes counts a run's resources.
 type Changes struct{ Create, Update, Replace, Delete int }

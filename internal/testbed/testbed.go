@@ -71,6 +71,11 @@ func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 	return NewClient(t, running.URL)
 }
 
+// AddProd is an edit for Serve. It adds the environment prod, as another project of this emulator.
+func (c *Cloud) AddProd(settings *server.Config) {
+	settings.Environments = append(settings.Environments, model.Environment{Name: "prod", Project: "acme-prod", EmulatorURL: c.URL})
+}
+
 // Process is a process of an engine: a supervisor, a CLI or a provider.
 type Process struct {
 	PID       int
