@@ -78,11 +78,15 @@ linters:
           allow: [github.com/stoker/stoker/internal/loopback]
           deny: [{pkg: github.com/stoker/stoker, desc: the emulator shares no rule with Stoker}]
         core:
-          files: ["**/internal/model/*.go", "**/internal/store/*.go", "**/internal/fleet/*.go", "!$test"]
+          files: ["**/internal/model/*.go", "**/internal/store/*.go", "**/internal/fleet/*.go", "**/internal/scheduler/*.go", "**/internal/capacity/*.go", "**/internal/drift/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/stoker/stoker/internal/capacity
+            - github.com/stoker/stoker/internal/cloudnames
             - github.com/stoker/stoker/internal/cloudrun
             - github.com/stoker/stoker/internal/cost
+            - github.com/stoker/stoker/internal/drift
+            - github.com/stoker/stoker/internal/fleet
             - github.com/stoker/stoker/internal/keys
             - github.com/stoker/stoker/internal/model
             - github.com/stoker/stoker/internal/store

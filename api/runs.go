@@ -16,7 +16,7 @@ import (
 const longestWait = 10 * time.Minute
 
 type runRequest struct {
-	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy"`
+	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy,drift" doc:"drift is the deep check."`
 	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
 }
 
@@ -30,6 +30,10 @@ type startRunInput struct {
 type startRunOutput struct {
 	Location string `header:"Location"`
 	Body     run
+}
+
+func started(r model.Run, err error) (*startRunOutput, error) {
+	return &startRunOutput{prefix + "/runs/" + r.ID, runOf(r)}, err
 }
 
 type stackPageInput struct {
@@ -58,7 +62,7 @@ func (r *routes) addRunRoutes() {
 	tags := []string{"Runs"}
 	register(r, huma.Operation{
 		OperationID: "startRun", Method: http.MethodPost, Path: stackRoute + "/runs", Tags: tags, DefaultStatus: http.StatusAccepted,
-		Summary: "Preview, deploy, refresh or destroy", Description: "A stack's runs go one at a time, in order.",
+		Summary: "Preview, deploy, refresh, destroy or check deeply", Description: "A stack's runs go one at a time, in order.",
 	}, func(ctx context.Context, actor model.Actor, in *startRunInput) (*startRunOutput, error) {
 		request := fleet.RunRequest{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey}
 		if in.Body.Preview != nil {
@@ -67,8 +71,7 @@ func (r *routes) addRunRoutes() {
 				return nil, model.Errorf(model.Invalid, "preview is empty; give a preview's id, or leave the field out.").At("preview")
 			}
 		}
-		started, err := r.fleet.RequestRun(ctx, actor, request)
-		return &startRunOutput{prefix + "/runs/" + started.ID, runOf(started)}, err
+		return started(r.fleet.RequestRun(ctx, actor, request))
 	})
 
 	register(r, huma.Operation{

@@ -22,8 +22,13 @@ type stackOutput struct {
 	Body stack
 }
 
+func stackReply(s fleet.Stack, err error) (*stackOutput, error) {
+	return &stackOutput{etag(s.Version), stackOf(s)}, err
+}
+
 type listStacksInput struct {
 	Search string `query:"search" maxLength:"200" doc:"A part of env/name."`
+	Team   string `query:"team"`
 	After  string `query:"after"`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
@@ -38,14 +43,13 @@ func (r *routes) addStackRoutes() {
 	tags := []string{"Stacks"}
 	register(r, huma.Operation{OperationID: "listStacks", Method: http.MethodGet, Path: "/stacks", Tags: tags, Summary: "List stacks"},
 		func(ctx context.Context, actor model.Actor, in *listStacksInput) (*reply[list[stack]], error) {
-			page, err := r.fleet.Stacks(ctx, actor, fleet.StackQuery{Search: in.Search, After: in.After, Limit: in.Limit})
+			page, err := r.fleet.Stacks(ctx, actor, fleet.StackQuery{Search: in.Search, Team: in.Team, After: in.After, Limit: in.Limit})
 			return listOf(page, stackOf), err
 		})
 
 	register(r, huma.Operation{OperationID: "getStack", Method: http.MethodGet, Path: stackRoute, Tags: tags, Summary: "Get a stack"},
 		func(ctx context.Context, actor model.Actor, in *stackInput) (*stackOutput, error) {
-			found, err := r.fleet.Stack(ctx, actor, in.Env, in.Name)
-			return &stackOutput{etag(found.Version), stackOf(found)}, err
+			return stackReply(r.fleet.Stack(ctx, actor, in.Env, in.Name))
 		})
 
 	register(r, huma.Operation{

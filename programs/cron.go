@@ -1,23 +1,22 @@
 package programs
 
 import (
-	"cmp"
-	"fmt"
-
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudscheduler"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/internal/cloudnames"
 )
 
 // CronType is Pulumi's type of the Cloud Scheduler job behind job.cron.
 const CronType = "gcp:cloudscheduler/job:Job"
 
-func (d Deployment) cronID() string     { return "stoker-" + d.StackID }
-func (d Deployment) cronRegion() string { return cmp.Or(d.Spec.Job.CronRegion, d.Spec.Region) }
+func (d Deployment) cronID() string     { return cloudnames.Cron(d.StackID) }
+func (d Deployment) cronRegion() string { return cloudnames.CronRegion(d.Spec) }
 
 func (d Deployment) cronResource() Resource {
 	return Resource{
-		Type: CronType, Name: cronName, ID: fmt.Sprintf("projects/%s/locations/%s/jobs/%s", d.Project, d.cronRegion(), d.cronID()),
+		Type: CronType, Name: cronName, ID: cloudnames.CronName(d.Project, d.StackID, d.Spec),
 		Properties: map[string]any{"project": d.Project, "region": d.cronRegion(), "name": d.cronID()},
 	}
 }
@@ -47,9 +46,10 @@ func (d declaration) cron(job *run.Job) error {
 		Description: pulumi.String("Starts the Cloud Run job " + d.Spec.CloudName() + "."),
 		Schedule:    pulumi.String(d.Spec.Job.Cron),
 		TimeZone:    pulumi.String(d.Spec.Job.TimeZone),
+		Paused:      pulumi.Bool(d.Parked),
 		HttpTarget: cloudscheduler.JobHttpTargetArgs{
 			HttpMethod: pulumi.String("POST"),
-			Uri:        pulumi.String("https://run.googleapis.com/v2/" + d.fullName("jobs") + ":run"),
+			Uri:        pulumi.String("https://run.googleapis.com/v2/" + d.fullName() + ":run"),
 			OauthToken: cloudscheduler.JobHttpTargetOauthTokenArgs{ServiceAccountEmail: account},
 		},
 	}, d.provider, pulumi.DependsOn([]pulumi.Resource{invoker}), pulumi.DeleteBeforeReplace(true)) // Two would start it twice.

@@ -5,11 +5,13 @@ import (
 
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/internal/cloudnames"
 )
 
 // Job returns the program of a Cloud Run job. Its output is consoleUrl. It starts no execution.
 func Job(d Deployment) Program {
-	p := d.program(declaration.job, "gcp:cloudrunv2/job:Job", "jobs", "template.template")
+	p := d.program(declaration.job, "gcp:cloudrunv2/job:Job", "template.template")
 	if d.Spec.Job.Cron != "" {
 		p.Companions = append(p.Companions, d.cronResource())
 	}
@@ -19,7 +21,7 @@ func Job(d Deployment) Program {
 func (d declaration) job() error {
 	annotations := map[string]string{}
 	if maps.Copy(annotations, d.Spec.Annotations); d.Spec.Description != "" {
-		annotations[descriptionAnnotation] = d.Spec.Description
+		annotations[cloudnames.DescriptionAnnotation] = d.Spec.Description
 	}
 	_, atOnce := d.Spec.InstanceRange()
 	args := &run.JobArgs{

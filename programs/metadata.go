@@ -7,15 +7,16 @@ import (
 	"strconv"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/internal/cloudnames"
 )
 
 // OwnerLabel is the label that marks a live resource as one stack's. Its value is the stack's id.
-const OwnerLabel = "stoker-stack"
+const OwnerLabel = cloudnames.OwnerLabel
 
 const (
-	rolloutAnnotation     = "stoker-rollout"
-	secretsAnnotation     = "stoker-secrets"
-	descriptionAnnotation = "stoker-description"
+	rolloutAnnotation = "stoker-rollout"
+	secretsAnnotation = "stoker-secrets"
 )
 
 func (d Deployment) labels() pulumi.StringMap {

@@ -4,12 +4,12 @@ package programs
 // here as a service's, and the other kinds convert it, which the compiler checks.
 
 import (
-	"fmt"
 	"strings"
 
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -24,24 +24,10 @@ func (d Deployment) limits(container int) pulumi.StringMap {
 }
 
 // account is the service account's address, or empty for Google's default.
-func (d Deployment) account() string {
-	account := d.Spec.ServiceAccount
-	if account == "" || strings.Contains(account, "@") {
-		return account
-	}
-	project := d.Project
-	if domain, name, scoped := strings.Cut(project, ":"); scoped {
-		project = name + "." + domain
-	}
-	return account + "@" + project + ".iam.gserviceaccount.com"
-}
+func (d Deployment) account() string { return cloudnames.Account(d.Project, d.Spec.ServiceAccount) }
 
-// inProject gives a short name its path, and leaves a full one.
 func (d Deployment) inProject(collection, name string) pulumi.StringPtrInput {
-	if name == "" || strings.Contains(name, "/") {
-		return optionalString(name)
-	}
-	return pulumi.String(fmt.Sprintf("projects/%s/%s/%s", d.Project, collection, name))
+	return optionalString(cloudnames.InProject(d.Project, collection, name))
 }
 
 func (d Deployment) connector() pulumi.StringPtrInput {

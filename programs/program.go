@@ -11,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -30,7 +31,8 @@ const pollInterval = "2s"
 
 // Deployment is what a program is built from.
 type Deployment struct {
-	// Spec is as spec.Parse returned it.
+	// Spec is as spec.Parse returned it, with the count that should run now. Its schedule is not read. A pool
+	// without a count keeps the one that it has.
 	Spec               spec.Spec
 	Project            string
 	StackID, Env, Team string
@@ -40,6 +42,13 @@ type Deployment struct {
 	Rollout int
 	// Running is the spec that is live and well, if one is.
 	Running *spec.Spec
+	// Parked stops a service from serving, and pauses a job's cron.
+	Parked bool
+	// Manual, if above 0, fixes a service at that many instances.
+	Manual int
+	// NamesMode means that the live service states its scaling mode. Google keeps the mode as it was last
+	// sent, so the program must state it just then, or see a change.
+	NamesMode bool
 	// Afresh means that the up will not see the program's Inherited properties.
 	Afresh bool
 }
@@ -74,7 +83,7 @@ type declaration struct {
 	secrets []pulumi.Resource
 }
 
-func (d Deployment) program(declare func(declaration) error, typeToken, collection, templatePath string) Program {
+func (d Deployment) program(declare func(declaration) error, typeToken, templatePath string) Program {
 	p := Program{
 		Run: func(ctx *pulumi.Context) (err error) {
 			running := declaration{Deployment: d, ctx: ctx}
@@ -86,7 +95,7 @@ func (d Deployment) program(declare func(declaration) error, typeToken, collecti
 			}
 			return declare(running)
 		},
-		Workload: Resource{Type: typeToken, Name: workloadName, ID: d.fullName(collection), Properties: map[string]any{
+		Workload: Resource{Type: typeToken, Name: workloadName, ID: d.fullName(), Properties: map[string]any{
 			"project": d.Project, "location": d.Spec.Region, "name": d.Spec.CloudName(), "deletionProtection": false,
 		}},
 		Provider:   Resource{Type: "pulumi:providers:gcp", Name: providerName, ID: d.StackID, Properties: map[string]any{"project": d.Project, "pollInterval": pollInterval}},
@@ -101,8 +110,8 @@ func (d Deployment) program(declare func(declaration) error, typeToken, collecti
 	return p
 }
 
-func (d Deployment) fullName(collection string) string {
-	return fmt.Sprintf("projects/%s/locations/%s/%s/%s", d.Project, d.Spec.Region, collection, d.Spec.CloudName())
+func (d Deployment) fullName() string {
+	return cloudnames.Workload(d.Project, d.Spec.Region, d.Spec.Kind, d.Spec.CloudName())
 }
 
 // newProvider is the one provider of every resource, whichever SDK declares it. Endpoints and credentials

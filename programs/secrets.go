@@ -7,6 +7,7 @@ import (
 	"github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/secretmanager"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -25,7 +26,7 @@ func (d Deployment) secretID(stored, existing string) string {
 	if stored == "" {
 		return existing
 	}
-	return "stoker-" + d.StackID + "-" + stored
+	return cloudnames.Secret(d.StackID, stored)
 }
 
 func (d Deployment) secretRef(ref spec.SecretRef) (secret, version pulumi.String) {

@@ -14,7 +14,7 @@ const invokerRole = pulumi.String("roles/run.invoker")
 
 // Service returns the program of a Cloud Run service. Its outputs are url, readyRevision and consoleUrl.
 func Service(d Deployment) Program {
-	return d.program(declaration.service, "gcp:cloudrunv2/service:Service", "services", "template")
+	return d.program(declaration.service, "gcp:cloudrunv2/service:Service", "template")
 }
 
 var ingressValues = map[spec.Ingress]pulumi.String{
@@ -36,6 +36,7 @@ func (d declaration) service() error {
 		Ingress:            ingressValues[d.Spec.Service.Ingress],
 		CustomAudiences:    optionalStrings(d.Spec.Service.CustomAudiences),
 		Traffics:           d.traffic(),
+		Scaling:            d.serviceScaling(),
 		Template:           d.serviceTemplate(),
 	}
 	if policy := d.Spec.BinaryAuthorization; policy != nil {
@@ -63,6 +64,18 @@ func (d declaration) service() error {
 	return nil
 }
 
+// serviceScaling puts the minimum on the service, where changing it makes no revision.
+func (d Deployment) serviceScaling() run.ServiceScalingArgs {
+	if d.Parked || d.Manual > 0 {
+		return run.ServiceScalingArgs{ScalingMode: pulumi.String("MANUAL"), ManualInstanceCount: pulumi.Int(d.Manual)}
+	}
+	scaling := run.ServiceScalingArgs{MinInstanceCount: pulumi.Int(*d.Spec.Scaling.Min)}
+	if d.NamesMode {
+		scaling.ScalingMode = pulumi.String("AUTOMATIC")
+	}
+	return scaling
+}
+
 func (d Deployment) invokers() []string {
 	members := slices.Clone(d.Spec.Service.Invokers)
 	if d.Spec.Service.Public {
@@ -83,15 +96,13 @@ func (d Deployment) traffic() (targets run.ServiceTrafficArray) {
 func (d Deployment) serviceTemplate() run.ServiceTemplateArgs {
 	s, service := d.Spec, d.Spec.Service
 	template := run.ServiceTemplateArgs{
-		Labels:         d.templateLabels(),
-		Annotations:    d.templateAnnotations(),
-		Containers:     d.serviceContainers(),
-		Volumes:        d.serviceVolumes(),
-		ServiceAccount: optionalString(d.account()),
-		EncryptionKey:  d.encryptionKey(),
-		Scaling: run.ServiceTemplateScalingArgs{
-			MinInstanceCount: pulumi.Int(*s.Scaling.Min), MaxInstanceCount: pulumi.Int(*s.Scaling.Max),
-		},
+		Labels:                        d.templateLabels(),
+		Annotations:                   d.templateAnnotations(),
+		Containers:                    d.serviceContainers(),
+		Volumes:                       d.serviceVolumes(),
+		ServiceAccount:                optionalString(d.account()),
+		EncryptionKey:                 d.encryptionKey(),
+		Scaling:                       run.ServiceTemplateScalingArgs{MaxInstanceCount: pulumi.Int(*s.Scaling.Max)},
 		MaxInstanceRequestConcurrency: pulumi.Int(*service.Concurrency),
 		Timeout:                       seconds(service.Timeout),
 		SessionAffinity:               optionalBool(service.SessionAffinity),

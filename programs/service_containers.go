@@ -4,12 +4,9 @@ import (
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
-
-// googlesProbe is what Google gives a container that has a port and no startup probe. It is written
-// out, or else it would stay on the old port when the port changes.
-var googlesProbe = spec.Probe{TCP: &spec.TCPProbe{}, PeriodSeconds: 240, TimeoutSeconds: 240, FailureThreshold: 1}
 
 func (d Deployment) serviceContainers() (containers run.ServiceTemplateContainerArray) {
 	service, protocol := d.Spec.Service, "http1"
@@ -39,7 +36,8 @@ func (d Deployment) serviceContainers() (containers run.ServiceTemplateContainer
 		}
 		if c.Port != nil {
 			container.Ports = run.ServiceTemplateContainerPortsArgs{Name: pulumi.String(protocol), ContainerPort: pulumi.Int(*c.Port)}
-			container.StartupProbe = serviceStartupProbe(googlesProbe.WithDefaults(c))
+			// Written out, or else it would stay on the old port when the port changes.
+			container.StartupProbe = serviceStartupProbe(cloudnames.GooglesProbe.WithDefaults(c))
 		}
 		if c.StartupProbe != nil {
 			container.StartupProbe = serviceStartupProbe(c.StartupProbe.WithDefaults(c))

@@ -10,7 +10,7 @@ import (
 
 // WorkerPool returns the program of a Cloud Run worker pool. Its outputs are readyRevision and consoleUrl.
 func WorkerPool(d Deployment) Program {
-	return d.program(declaration.workerPool, "gcp:cloudrunv2/workerPool:WorkerPool", "workerPools", "template")
+	return d.program(declaration.workerPool, "gcp:cloudrunv2/workerPool:WorkerPool", "template")
 }
 
 func (d declaration) workerPool() error {
@@ -28,10 +28,12 @@ func (d declaration) workerPool() error {
 		Annotations:        optionalMap(d.Spec.Annotations),
 		LaunchStage:        d.launchStage(),
 		DeletionProtection: pulumi.Bool(d.Spec.Protect),
-		// Only the count: the API has no scaling mode to give back, so sending one is a change for ever.
-		Scaling:        run.WorkerPoolScalingArgs{ManualInstanceCount: pulumi.Int(*d.Spec.Scaling.Instances)},
-		InstanceSplits: splits,
-		Template:       d.poolTemplate(),
+		InstanceSplits:     splits,
+		Template:           d.poolTemplate(),
+	}
+	// Only the count: the API has no scaling mode to give back, so sending one is a change for ever.
+	if count := d.Spec.Scaling.Instances; count != nil {
+		args.Scaling = run.WorkerPoolScalingArgs{ManualInstanceCount: pulumi.Int(*count)}
 	}
 	if policy := d.Spec.BinaryAuthorization; policy != nil {
 		args.BinaryAuthorization = run.WorkerPoolBinaryAuthorizationArgs(binaryAuthorization(policy))

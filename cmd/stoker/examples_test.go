@@ -92,8 +92,9 @@ template:
 	"limits": `
 ingress: INGRESS_TRAFFIC_INTERNAL_ONLY
 customAudiences: ["https://api.example.com"]
+scaling: {minInstanceCount: 1}
 template:
-  scaling: {minInstanceCount: 1, maxInstanceCount: 4}
+  scaling: {minInstanceCount: null, maxInstanceCount: 4}
   maxInstanceRequestConcurrency: 40
   timeout: 90s
   sessionAffinity: true
@@ -206,6 +207,7 @@ func TestEachExampleArrivesAndSettles(t *testing.T) {
 			api.Await(api.Start(named.Name, "up"), "succeeded")
 			wantLive(t, liveWorkload(testbed.CloudAt(t, shared.URL), named.Name), want)
 			wantSettled(t, api, named.Name)
+			api.WantDrift(named.Name, "")
 		})
 	}
 }

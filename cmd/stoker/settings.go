@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,6 +49,7 @@ type fleetFlags struct {
 	Project     string    `placeholder:"ID" help:"Deploy to this Google Cloud project, with Application Default Credentials."`
 	Config      string    `placeholder:"FILE" help:"Read environments, additions to the catalog and a folder of templates from this file. With --sandbox its environments are emulated."`
 	Environment string    `default:"default" help:"With --project: the name under which the project appears."`
+	Scan        string    `default:"*/5 * * * *" placeholder:"CRON" help:"When to scan for drift, in UTC, in each environment that does not say; or off. The default is every 5 minutes."`
 	Tools       toolFlags `embed:""`
 }
 
@@ -74,7 +76,11 @@ func (f fleetFlags) load() (config.Config, installation.Places, error) {
 	} else if f.Project != "" {
 		fromFlags = []model.Environment{{Name: f.Environment, Project: f.Project}}
 	}
-	loaded, loadErr := config.Load(f.Config, fromFlags)
+	scan, err := config.ScanCron(f.Scan)
+	if err != nil {
+		return config.Config{}, installation.Places{}, fmt.Errorf("--scan %w", err)
+	}
+	loaded, loadErr := config.Load(f.Config, fromFlags, scan)
 	for i := range loaded.Environments {
 		loaded.Environments[i].EmulatorURL = strings.TrimRight(f.EmulatorURL, "/")
 	}

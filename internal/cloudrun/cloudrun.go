@@ -1,4 +1,4 @@
-// Package cloudrun reads live resources, and starts and cancels executions, through Google's Go clients.
+// Package cloudrun reads live resources, scales them, and starts and cancels executions, through Google's Go clients.
 package cloudrun
 
 import (
@@ -93,10 +93,24 @@ func (c *Client) Close() (err error) {
 	return err
 }
 
-var patience = []gax.CallOption{gax.WithTimeout(30 * time.Second), gax.WithRetry(func() gax.Retryer {
-	return gax.OnHTTPCodes(gax.Backoff{Initial: 200 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2},
-		http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable)
+var patience = []gax.CallOption{gax.WithTimeout(callLimit), gax.WithRetry(func() gax.Retryer {
+	return &retryer{Backoff: gax.Backoff{Initial: 250 * time.Millisecond, Max: 10 * time.Second, Multiplier: 2}}
 })}
+
+const callLimit = 30 * time.Second
+
+// retryer counts its tries, since the library drops its own time limit under a context that has one.
+type retryer struct {
+	gax.Backoff
+	tries int
+}
+
+// Retry tries longer after a 429, because Google's quotas are by the minute.
+func (r *retryer) Retry(err error) (time.Duration, bool) {
+	r.tries++
+	answer, answered := errors.AsType[*googleapi.Error](err)
+	return r.Pause(), answered && ((answer.Code == http.StatusTooManyRequests && r.tries < 8) || (answer.Code >= http.StatusInternalServerError && r.tries < 5))
+}
 
 // Answer is an error with which Google answered, cut down to its message.
 type Answer struct {

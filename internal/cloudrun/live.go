@@ -5,17 +5,25 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/stoker/stoker/internal/cloudnames"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // Live is a resource as Google has it now. The zero Live means that there is none.
 type Live struct {
-	UID    string
-	Labels map[string]string
+	// Name is its short one.
+	Name, UID string
+	Labels    map[string]string
 	// Fingerprint changes whenever someone changes the resource or who may call it.
 	Fingerprint string
 	Etag        string
@@ -23,49 +31,91 @@ type Live struct {
 	// Failure is Google's reason, if the last change failed.
 	Failure  string
 	Template Template
+
+	message workload
+	policy  *iampb.Policy
 }
 
 // Template is what the templates of a revision and of a task have in common.
 type Template interface {
 	GetServiceAccount() string
 	GetContainers() []*runpb.Container
+	GetVolumes() []*runpb.Volume
 	GetVpcAccess() *runpb.VpcAccess
+	GetNodeSelector() *runpb.NodeSelector
+	GetGpuZonalRedundancyDisabled() bool
+	GetEncryptionKey() string
 }
 
 // Exists tells whether there is a resource.
 func (l Live) Exists() bool { return l.UID != "" }
 
-// Service reads a service by its full name.
-func (c *Client) Service(ctx context.Context, name string) (Live, error) {
+// NamesMode tells whether it is a service that states whether it scales by itself.
+func (l Live) NamesMode() bool {
+	service, _ := l.message.(*runpb.Service)
+	return service.GetScaling().GetScalingMode() != runpb.ServiceScaling_SCALING_MODE_UNSPECIFIED
+}
+
+// BelongsTo tells whether the resource is a stack's own, given that it is where the stack has one.
+func (l Live) BelongsTo(stack model.Stack) bool {
+	return l.Exists() && (l.Labels[cloudnames.OwnerLabel] == stack.ID || l.UID == stack.ResourceUID)
+}
+
+func (c *Client) service(ctx context.Context, name string) (Live, error) {
 	service, err := c.services.GetService(ctx, &runpb.GetServiceRequest{Name: name}, patience...)
 	if err != nil {
 		return Live{}, unless(err, http.StatusNotFound)
 	}
-	policy, err := c.services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: name}, patience...)
+	return c.WithCallers(ctx, liveOf(service))
+}
+
+// WithCallers adds who may call a service. It returns the zero Live if the service has gone.
+func (c *Client) WithCallers(ctx context.Context, service Live) (Live, error) {
+	const withConditions = 3
+	policy, err := c.services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
+		Resource: service.message.GetName(), Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: withConditions},
+	}, patience...)
 	if err != nil {
 		return Live{}, unless(err, http.StatusNotFound)
 	}
-	live := liveOf(service, service.GetTemplate())
-	live.Fingerprint += fmt.Sprintf("/%x", policy.GetEtag())
-	return live, nil
+	service.policy = policy
+	service.Fingerprint += fmt.Sprintf("/%x", policy.GetEtag())
+	return service, nil
 }
 
-// WorkerPool reads a worker pool by its full name.
-func (c *Client) WorkerPool(ctx context.Context, name string) (Live, error) {
+func (c *Client) workerPool(ctx context.Context, name string) (Live, error) {
 	pool, err := c.pools.GetWorkerPool(ctx, &runpb.GetWorkerPoolRequest{Name: name}, patience...)
 	if err != nil {
 		return Live{}, unless(err, http.StatusNotFound)
 	}
-	return liveOf(pool, pool.GetTemplate()), nil
+	return liveOf(pool), nil
 }
 
-// Job reads a job by its full name.
-func (c *Client) Job(ctx context.Context, name string) (Live, error) {
+func (c *Client) job(ctx context.Context, name string) (Live, error) {
 	job, err := c.jobs.GetJob(ctx, &runpb.GetJobRequest{Name: name}, patience...)
 	if err != nil {
 		return Live{}, unless(err, http.StatusNotFound)
 	}
-	return liveOf(job, job.GetTemplate().GetTemplate()), nil
+	return liveOf(job), nil
+}
+
+var readers = map[spec.Kind]func(*Client, context.Context, string) (Live, error){
+	spec.KindService: (*Client).service, spec.KindWorkerPool: (*Client).workerPool, spec.KindJob: (*Client).job,
+}
+
+// Read reads a workload of any kind by its full name.
+func (c *Client) Read(ctx context.Context, kind spec.Kind, name string) (Live, error) {
+	return readers[kind](c, ctx, name)
+}
+
+// Observe is the reading of a workload, with Google's reason if a job's latest execution failed.
+func (c *Client) Observe(ctx context.Context, live Live) model.Observation {
+	reading := live.Reading()
+	if trouble := reading.Trouble; trouble != nil && trouble.Problem == model.ExecutionFailed {
+		execution, _ := c.Execution(ctx, live.message.GetName(), trouble.Execution) // It failed, with or without a reason.
+		trouble.Message = cmp.Or(execution.Failure, "Google gave no reason.")
+	}
+	return model.Observation{Reading: reading}
 }
 
 // HasSecret tells whether a secret exists. One that may not be read, as when its API is off, cannot have
@@ -75,26 +125,67 @@ func (c *Client) HasSecret(ctx context.Context, name string) (bool, error) {
 	return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden)
 }
 
+// SecretValue is what a new instance would get of a secret. It is empty if the latest version is gone or disabled.
+func (c *Client) SecretValue(ctx context.Context, name string) (string, error) {
+	version, err := c.secrets.AccessSecretVersion(ctx, &secretmanagerpb.AccessSecretVersionRequest{Name: name + "/versions/latest"}, patience...)
+	return string(version.GetPayload().GetData()), unless(err, http.StatusNotFound, http.StatusBadRequest)
+}
+
 // HasCron is HasSecret for a job of Cloud Scheduler, which also refuses a region that it is not in.
 func (c *Client) HasCron(ctx context.Context, name string) (bool, error) {
 	_, err := c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: name}, patience...)
 	return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest)
 }
 
+// CronIsPaused reads a job of Cloud Scheduler.
+func (c *Client) CronIsPaused(ctx context.Context, name string) (paused, exists bool, err error) {
+	job, err := c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: name}, patience...)
+	return job.GetState() == schedulerpb.Job_PAUSED, err == nil, unless(err, http.StatusNotFound)
+}
+
+type metadata interface {
+	proto.Message
+	GetLabels() map[string]string
+	GetAnnotations() map[string]string
+}
+
 type workload interface {
+	metadata
+	GetName() string
 	GetUid() string
 	GetEtag() string
-	GetLabels() map[string]string
 	GetGeneration() int64
 	GetReconciling() bool
 	GetTerminalCondition() *runpb.Condition
+	GetLastModifier() string
+	GetUpdateTime() *timestamppb.Timestamp
+	GetBinaryAuthorization() *runpb.BinaryAuthorization
 }
 
-func liveOf(w workload, template Template) Live {
-	live := Live{
-		UID: w.GetUid(), Etag: w.GetEtag(), Labels: w.GetLabels(), Reconciling: w.GetReconciling(), Template: template,
-		Fingerprint: fmt.Sprintf("%s/%d", w.GetUid(), w.GetGeneration()),
+// templatesOf returns what labels a workload's revisions or executions, and what describes their instances.
+func templatesOf(w workload) (metadata, Template) {
+	switch w := w.(type) {
+	case *runpb.Service:
+		return w.GetTemplate(), w.GetTemplate()
+	case *runpb.WorkerPool:
+		return w.GetTemplate(), w.GetTemplate()
+	default:
+		execution := w.(*runpb.Job).GetTemplate()
+		return execution, execution.GetTemplate()
 	}
+}
+
+func templateMetadata(w workload) metadata {
+	labelled, _ := templatesOf(w)
+	return labelled
+}
+
+func liveOf(w workload) Live {
+	live := Live{
+		Name: path.Base(w.GetName()), UID: w.GetUid(), Etag: w.GetEtag(), Labels: w.GetLabels(), Reconciling: w.GetReconciling(),
+		Fingerprint: fmt.Sprintf("%s/%d", w.GetUid(), w.GetGeneration()), message: w,
+	}
+	_, live.Template = templatesOf(w)
 	if condition := w.GetTerminalCondition(); condition.GetState() == runpb.Condition_CONDITION_FAILED {
 		live.Failure = cmp.Or(condition.GetMessage(), "Google gave no reason.")
 	}

@@ -3,6 +3,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/robfig/cron/v3"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/stoker/stoker/internal/model"
@@ -35,6 +39,7 @@ type environment struct {
 	Name        string `yaml:"name"`
 	Project     string `yaml:"project"`
 	Impersonate string `yaml:"impersonate"`
+	Scan        string `yaml:"scan"`
 }
 
 var (
@@ -49,8 +54,31 @@ func IsProject(id string) bool { return projectPattern.MatchString(id) }
 // IsEnvironmentName tells whether a text can name an environment.
 func IsEnvironmentName(name string) bool { return environmentPattern.MatchString(name) }
 
+// ScanCron checks when scans are to run. It returns nothing for off.
+func ScanCron(typed string) (string, error) {
+	text := strings.Join(strings.Fields(typed), " ")
+	if strings.EqualFold(text, "off") || text == "" {
+		return "", nil
+	}
+	const how = "takes five cron fields, as in */5 * * * *, or off"
+	if strings.Contains(text, "TZ=") && !strings.Contains(text, " ") { // The library would panic.
+		return "", errors.New(how)
+	}
+	if !strings.Contains(text, "TZ=") {
+		text = "TZ=UTC " + strings.ToLower(text) // Else each replica would go by its own machine's zone.
+	}
+	timetable, err := cron.ParseStandard(text)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", how, err)
+	} else if timetable.Next(time.Now()).IsZero() {
+		return "", errors.New("names a day that never comes")
+	}
+	return text, nil
+}
+
 // Load adds a config file to the environments that flags gave, and to what is built in. path may be empty.
-func Load(path string, given []model.Environment) (Config, error) {
+// scan is for the environments that have none of their own, as ScanCron returns it.
+func Load(path string, given []model.Environment, scan string) (Config, error) {
 	var f file
 	if path != "" {
 		text, err := os.ReadFile(path)
@@ -65,7 +93,10 @@ func Load(path string, given []model.Environment) (Config, error) {
 		}
 	}
 	c := Config{Environments: slices.Clone(given), Catalog: spec.DefaultCatalog()}
-	if err := c.addEnvironments(f.Environments); err != nil {
+	for i := range c.Environments {
+		c.Environments[i].Scan = scan
+	}
+	if err := c.addEnvironments(f.Environments, scan); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	err := c.Catalog.Extend(f.Catalog)
@@ -92,9 +123,12 @@ func decode(text []byte, into *file) error {
 	return err
 }
 
-func (c *Config) addEnvironments(more []environment) error {
+func (c *Config) addEnvironments(more []environment, usualScan string) error {
 	for i, env := range more {
+		scan, err := ScanCron(cmp.Or(env.Scan, usualScan))
 		switch {
+		case err != nil:
+			return fmt.Errorf("environments[%d].scan %w", i, err)
 		case !IsEnvironmentName(env.Name):
 			return fmt.Errorf("environments[%d].name begins with a letter, and holds up to 31 lower-case letters, digits and hyphens", i)
 		case !IsProject(env.Project):
@@ -104,7 +138,7 @@ func (c *Config) addEnvironments(more []environment) error {
 		case slices.ContainsFunc(c.Environments, func(other model.Environment) bool { return other.Name == env.Name }):
 			return fmt.Errorf("environments[%d]: there is already an environment named %s", i, env.Name)
 		}
-		c.Environments = append(c.Environments, model.Environment{Name: env.Name, Project: env.Project, Impersonate: env.Impersonate})
+		c.Environments = append(c.Environments, model.Environment{Name: env.Name, Project: env.Project, Impersonate: env.Impersonate, Scan: scan})
 	}
 	if len(c.Environments) == 0 {
 		return errors.New("it has no environments; add some, or give --project or --sandbox")

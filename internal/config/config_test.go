@@ -28,7 +28,7 @@ func load(t *testing.T, text string, templates ...string) (config.Config, error)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return config.Load(filepath.Join(dir, "config.yaml"), nil)
+	return config.Load(filepath.Join(dir, "config.yaml"), nil, "")
 }
 
 func TestAnOperatorExtendsTheCatalog(t *testing.T) {

@@ -20,7 +20,7 @@ type Estimate struct {
 	HourlyMin    float64 `json:"hourlyMin"`
 	HourlyMax    float64 `json:"hourlyMax" doc:"For a job: while one execution runs."`
 	MonthlyMin   float64 `json:"monthlyMin"`
-	MonthlyMax   float64 `json:"monthlyMax" doc:"For 730 hours. For a job: of the executions that its schedule starts."`
+	MonthlyMax   float64 `json:"monthlyMax" doc:"For 730 hours, by the schedule if there is one. For a job: of the executions that its schedule starts."`
 	ExecutionMin float64 `json:"executionMin,omitempty" doc:"For a job: one execution whose tasks each take a minute or less."`
 	ExecutionMax float64 `json:"executionMax,omitempty" doc:"For a job: one execution whose tasks each use every retry to its time limit."`
 }
@@ -32,6 +32,12 @@ func Of(s spec.Spec, catalog *spec.Catalog) Estimate {
 	// Rounded first, so that a month is 730 of the hours shown.
 	e := Estimate{HourlyMin: round(float64(least)*idle, 6), HourlyMax: round(float64(most)*busy, 6)}
 	e.MonthlyMin, e.MonthlyMax = e.HourlyMin*HoursPerMonth, e.HourlyMax*HoursPerMonth
+	if s.Schedule != nil {
+		e.MonthlyMin = mean(s.Week()) * round(idle, 6) * HoursPerMonth
+		if s.Kind == spec.KindWorkerPool { // A service can still scale to its maximum at any time.
+			e.MonthlyMax = e.MonthlyMin
+		}
+	}
 	if job := s.Job; job != nil {
 		allTasks, runs := float64(*job.Tasks)*busy, job.RunsPerMonth()
 		e.ExecutionMin = round(allTasks*shortestBilled.Hours(), 6)
@@ -73,6 +79,14 @@ func instanceHour(s spec.Spec, catalog *spec.Catalog) (idle, busy float64) {
 	}
 	always := at(rate)
 	return always, always
+}
+
+func mean(counts []int) float64 {
+	sum := 0
+	for _, count := range counts {
+		sum += count
+	}
+	return float64(sum) / float64(len(counts))
 }
 
 func round(amount float64, places int) float64 {

@@ -16,14 +16,14 @@ var needs = []struct {
 	permissions     []string
 }{
 	{"workloads", cloudrun.RunAPI, "roles/run.admin", Failed, expand(
-		"run.workerpools create get update delete",
-		"run.services create get update delete getIamPolicy setIamPolicy",
-		"run.jobs create get update delete getIamPolicy setIamPolicy run runWithOverrides",
+		"run.workerpools create get list update delete",
+		"run.services create get list update delete getIamPolicy setIamPolicy",
+		"run.jobs create get list update delete getIamPolicy setIamPolicy run runWithOverrides",
 		"run.executions get list cancel", "run.operations get")},
 	{"stored secrets", cloudrun.SecretsAPI, "roles/secretmanager.admin", Warning, expand(
 		"secretmanager.secrets create get update delete getIamPolicy setIamPolicy",
 		"secretmanager.versions add get access enable destroy")},
-	{"job.cron", cloudrun.SchedulerAPI, "roles/cloudscheduler.admin", Warning, expand("cloudscheduler.jobs create get update delete enable")},
+	{"job.cron", cloudrun.SchedulerAPI, "roles/cloudscheduler.admin", Warning, expand("cloudscheduler.jobs create get update delete enable pause")},
 	{"service accounts", "", "roles/iam.serviceAccountUser, unless it has that on each account that workloads run as", Warning, expand("iam.serviceAccounts actAs")},
 }
 

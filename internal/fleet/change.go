@@ -21,7 +21,7 @@ type change struct {
 func (f *Fleet) change(ctx context.Context, work func(*change) error) error {
 	var c change
 	err := f.store.InTx(ctx, func(tx *store.Tx) error {
-		c.Tx, c.now = tx, time.Now().UTC().Truncate(time.Millisecond)
+		c.Tx, c.now = tx, f.Now()
 		return work(&c)
 	})
 	if err == nil && f.onStatus != nil {
@@ -32,8 +32,9 @@ func (f *Fleet) change(ctx context.Context, work func(*change) error) error {
 	return err
 }
 
+// saveStack has automation look at the stack again.
 func (c *change) saveStack(ctx context.Context, stack model.Stack) error {
-	stack.UpdatedAt = c.now
+	stack.UpdatedAt, stack.DueAt = c.now, c.now
 	return c.UpdateStack(ctx, stack)
 }
 

@@ -88,6 +88,9 @@ func (f *Fleet) execute(ctx context.Context, stack model.Stack, request ExecuteR
 	if stack.Intent == model.IntentAbsent {
 		return Execution{}, false, model.Errorf(model.Conflict, "%s is meant to be destroyed. To keep it, deploy it again.", stack.Ref())
 	}
+	if stack.Intent == model.IntentParked {
+		return Execution{}, false, model.Errorf(model.Conflict, "%s is parked. Resume it first.", stack.Ref())
+	}
 	applied, err := appliedSpec(ctx, f.store.Reads, stack)
 	if err != nil {
 		return Execution{}, false, err

@@ -3,10 +3,10 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -36,8 +36,8 @@ func (f *Fleet) liveJob(ctx context.Context, stack model.Stack) (liveJob, error)
 		return liveJob{}, err
 	}
 	region, name := stack.Place()
-	job := liveJob{client: f.clouds[env.Name], name: fmt.Sprintf("projects/%s/locations/%s/jobs/%s", env.Project, region, name)}
-	live, err := job.client.Job(ctx, job.name)
+	job := liveJob{client: f.clouds[env.Name], name: cloudnames.Workload(env.Project, region, spec.KindJob, name)}
+	live, err := job.client.Read(ctx, spec.KindJob, job.name)
 	if err != nil {
 		return job, fromGoogle(err)
 	}

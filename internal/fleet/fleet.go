@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/keys"
@@ -24,6 +25,7 @@ type Fleet struct {
 	key          keys.Master
 	clouds       map[string]*cloudrun.Client
 	onStatus     func(context.Context, model.Run)
+	clock        func() time.Time
 }
 
 // Config is what a Fleet works with.
@@ -35,13 +37,18 @@ type Config struct {
 	Key          keys.Master
 	// OnStatus, if set, hears of each status that this process gives a run, once it is stored.
 	OnStatus func(context.Context, model.Run)
+	// Clock, if set, stands in for time.Now. Leases go by the database's own.
+	Clock func() time.Time
 }
 
 // Open refuses environments that disagree with the stored stacks, whose resources would be forgotten.
 func Open(ctx context.Context, config Config) (*Fleet, error) {
 	f := &Fleet{
 		store: config.Store, catalog: config.Catalog, environments: config.Environments, templates: config.Templates, key: config.Key,
-		clouds: map[string]*cloudrun.Client{}, onStatus: config.OnStatus,
+		clouds: map[string]*cloudrun.Client{}, onStatus: config.OnStatus, clock: config.Clock,
+	}
+	if f.clock == nil {
+		f.clock = time.Now
 	}
 	return f, f.change(ctx, func(c *change) error {
 		othersServe, err := c.InUseElsewhere(ctx)
@@ -79,6 +86,9 @@ func CheckEnvironments(ctx context.Context, db store.Reads, environments []model
 
 // Connect gives the fleet its way to an environment. Each needs one before the first request.
 func (f *Fleet) Connect(env string, client *cloudrun.Client) { f.clouds[env] = client }
+
+// Now is the time, as finely as it is stored.
+func (f *Fleet) Now() time.Time { return f.clock().UTC().Truncate(time.Millisecond) }
 
 // Catalog is what Cloud Run offers, which is no secret.
 func (f *Fleet) Catalog() *spec.Catalog { return f.catalog }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
 )
 
 const (
@@ -15,20 +16,24 @@ const (
 
 // Await returns the run once reached accepts it, or as it stands when limit fires. limit may be nil.
 func (f *Fleet) Await(ctx context.Context, actor model.Actor, id string, limit <-chan time.Time, reached func(model.Run) bool) (model.Run, error) {
-	wake, stop := f.store.Listen(stateOf(id))
+	return await(ctx, f.store, stateOf(id), limit, reached, func() (model.Run, error) { return f.Run(ctx, actor, id) })
+}
+
+func await[T any](ctx context.Context, db *store.Store, topic store.Topic, limit <-chan time.Time, reached func(T) bool, read func() (T, error)) (T, error) {
+	wake, stop := db.Listen(topic)
 	defer stop()
 	for {
-		run, err := f.Run(ctx, actor, id)
-		if err != nil || reached(run) {
-			return run, err
+		value, err := read()
+		if err != nil || reached(value) {
+			return value, err
 		}
 		select {
 		case <-wake:
 		case <-time.After(lookAgain):
 		case <-limit:
-			return f.Run(ctx, actor, id)
+			return read()
 		case <-ctx.Done():
-			return run, ctx.Err()
+			return value, ctx.Err()
 		}
 	}
 }

@@ -2,11 +2,11 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
 )
 
@@ -81,17 +81,43 @@ func (c *change) wakeFromBackup(ctx context.Context) error {
 		return err
 	}
 	runs, err := c.UnfinishedRuns(ctx)
-	note := model.Note(event.SeverityWarning, "Stoker was restored from a backup in which this run still waited. It may have run since; it will not run now.")
 	for i := 0; i < len(runs) && err == nil; i++ {
 		if run := runs[i]; run.Status == model.RunQueued {
-			err = errors.Join(run.Cancel(false, c.now), c.log(ctx, run.ID, model.Event{Time: c.now, Event: note}), c.saveStatus(ctx, run))
+			err = c.withdraw(ctx, run, event.SeverityWarning, "Stoker was restored from a backup in which this run still waited. It may have run since; it will not run now.")
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := c.holdAutomation(ctx); err != nil {
 		return err
 	}
 	if err := c.DoubtAllStacks(ctx); err != nil {
 		return err
 	}
 	return c.PutSetting(ctx, restoredSetting, "")
+}
+
+// holdAutomation keeps a restored schedule from waking a stack that was parked since the backup, and a
+// restored expiry from destroying one that was extended.
+func (c *change) holdAutomation(ctx context.Context) error {
+	stacks, err := c.AllStacks(ctx, store.StackFilter{Actor: model.System})
+	if err != nil {
+		return err
+	}
+	for _, stack := range stacks {
+		want, err := wantOf(ctx, c.Reads, stack)
+		if err != nil {
+			return err
+		}
+		acts := want.Spec.Schedule != nil || want.Spec.Drift.Action == spec.DriftRevert || stack.Override != nil || stack.Expiry != nil || stack.Unsure
+		if !acts || !stack.HoldsResources || stack.Hold != nil {
+			continue
+		}
+		stack.Hold = &model.Hold{Since: c.now, By: model.System.Name, Reason: "Stoker was restored from a backup, and does not know what was decided since."}
+		if err := c.saveStack(ctx, stack); err != nil {
+			return err
+		}
+	}
+	return nil
 }

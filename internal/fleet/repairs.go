@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 
+	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -55,7 +56,7 @@ func (f *Fleet) LastAttempt(ctx context.Context, actor model.Actor, stack model.
 func (f *Fleet) Repaired(ctx context.Context, actor model.Actor, leaseID string, seen model.Sighting) (model.Stack, error) {
 	return f.editStack(ctx, actor, leaseID, func(stack *model.Stack) {
 		if !stack.HoldsResources { // If there is a workload after all, it must not look free.
-			stack.Footprint = f.footprint(stack.Spec)
+			stack.Footprint = f.footprint(stack.Spec, capacity.Of(stack.Spec))
 		}
 		stack.StateSerial++
 		stack.Settle(seen)

@@ -2,12 +2,13 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/stacks/event"
 )
 
@@ -16,7 +17,7 @@ const (
 	maxKeyBytes      = 255
 )
 
-var operations = []model.Operation{model.OpPreview, model.OpUp, model.OpRefresh, model.OpDestroy}
+var operations = []model.Operation{model.OpPreview, model.OpUp, model.OpRefresh, model.OpDestroy, model.OpDrift}
 
 // RunRequest asks for an operation on a stack.
 type RunRequest struct {
@@ -39,32 +40,48 @@ func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRe
 		return run, model.Errorf(model.Invalid, "The operation must be one of %v.", operations).At("operation")
 	case request.PreviewID != "" && request.Operation != model.OpUp:
 		return run, model.Errorf(model.Invalid, "Only an up can name a preview.").At("preview")
-	case len(request.IdempotencyKey) > maxKeyBytes:
+	}
+	return f.submit(ctx, actor, Ask{request.Env, request.Name, request.IdempotencyKey},
+		model.Run{Operation: request.Operation, Cause: model.CauseRequest, PreviewID: request.PreviewID})
+}
+
+// submit takes a run that has its operation, its cause, and its order or preview.
+func (f *Fleet) submit(ctx context.Context, actor model.Actor, ask Ask, run model.Run) (model.Run, error) {
+	repeats := func(first model.Run) bool {
+		return first.Operation == run.Operation && first.Cause == run.Cause && first.PreviewID == run.PreviewID && reflect.DeepEqual(first.Order, run.Order)
+	}
+	return f.once(ctx, actor, ask, repeats, func(*change, model.Stack) (model.Run, error) { return run, nil })
+}
+
+// once accepts the run that draw makes, unless the request's key has made one before.
+func (f *Fleet) once(ctx context.Context, actor model.Actor, ask Ask, repeats func(model.Run) bool, draw func(*change, model.Stack) (model.Run, error)) (run model.Run, err error) {
+	if len(ask.IdempotencyKey) > maxKeyBytes {
 		return run, keyTooLong()
 	}
 	err = f.change(ctx, func(c *change) error {
-		stack, err := stackFor(ctx, c.Reads, actor, request.Env, request.Name)
+		stack, err := stackFor(ctx, c.Reads, actor, ask.Env, ask.Name)
 		if err != nil {
 			return err
 		}
-		switch run, err = c.RunByKey(ctx, stack.ID, actor.Name, request.IdempotencyKey); {
-		case model.Is(err, model.NotFound):
-			run, err = f.accept(ctx, c, actor, stack, request)
-		case err == nil && (run.Operation != request.Operation || run.PreviewID != request.PreviewID):
-			err = model.Errorf(model.Invalid, "This idempotency key was used for another request, which made run %s.", run.ID)
+		if run, err = c.RunByKey(ctx, stack.ID, actor.Name, ask.IdempotencyKey); err == nil && !repeats(run) {
+			return model.Errorf(model.Invalid, "This idempotency key was used for another request, which made run %s.", run.ID)
+		} else if !model.Is(err, model.NotFound) {
+			return err
+		}
+		if run, err = draw(c, stack); err == nil {
+			run.IdempotencyKey = ask.IdempotencyKey
+			run, err = f.accept(ctx, c, actor, stack, run)
 		}
 		return err
 	})
 	return run, err
 }
 
-func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack model.Stack, request RunRequest) (model.Run, error) {
-	run := model.Run{
-		ID: model.NewID(), StackID: stack.ID, Operation: request.Operation, Status: model.RunQueued, Version: stack.Version,
-		PreviewID: request.PreviewID, Actor: actor.Name, Via: actor.Via, IdempotencyKey: request.IdempotencyKey, CreatedAt: c.now,
-	}
-	if request.PreviewID != "" {
-		switch preview, err := c.Run(ctx, request.PreviewID); {
+func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack model.Stack, run model.Run) (model.Run, error) {
+	run.ID, run.StackID, run.Status, run.Version = model.NewID(), stack.ID, model.RunQueued, stack.Version
+	run.Actor, run.Via, run.CreatedAt = actor.Name, actor.Via, c.now
+	if run.PreviewID != "" {
+		switch preview, err := c.Run(ctx, run.PreviewID); {
 		case err != nil && !model.Is(err, model.NotFound):
 			return run, err
 		case preview.StackID != stack.ID || preview.Operation != model.OpPreview:
@@ -75,23 +92,27 @@ func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack 
 			run.Version = preview.Version
 		}
 	}
-	if assignment, err := f.assign(ctx, c, stack, run); err != nil {
-		return run, err
-	} else if assignment.Refusal != nil {
-		return run, model.Errorf(model.Conflict, "%s", assignment.Refusal.Message)
-	}
-	queue, err := c.Queue(ctx, stack.ID)
+	assignment, err := f.assign(ctx, c, stack, run)
 	if err != nil {
 		return run, err
 	}
-	if len(queue) >= maxQueuePerStack {
+	queue, err := c.Queue(ctx, stack.ID)
+	// What is deployed may be another by the time that such a run starts.
+	mayPass := run.FromApplied() && slices.ContainsFunc(queue, model.Run.Writes)
+	switch run.Version = assignment.Run.Version; {
+	case err != nil:
+		return run, err
+	case run.Automatic(): // Nobody would hear of a refusal, so the run fails in the history. A stack has one at a time.
+	case assignment.Refusal != nil && !mayPass:
+		return run, model.Errorf(model.Conflict, "%s", assignment.Refusal.Message)
+	case len(queue) >= maxQueuePerStack:
 		return run, model.Errorf(model.Busy, "%s already has %d runs waiting.", stack.Ref(), len(queue))
 	}
 	if err := c.InsertRun(ctx, run); err != nil {
 		return run, err
 	}
 	if len(queue) == 0 {
-		if err := c.Enqueue(ctx, store.RunJob{RunID: run.ID}); err != nil {
+		if err := c.EnqueueRun(ctx, run); err != nil {
 			return run, err
 		}
 	}
@@ -99,6 +120,12 @@ func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack 
 		return run, err
 	}
 	return run, c.announceStatus(ctx, run)
+}
+
+// withdraw cancels a queued run that nobody asked to cancel, and says why.
+func (c *change) withdraw(ctx context.Context, run model.Run, severity event.Severity, reason string) error {
+	return errors.Join(run.Cancel(false, c.now), c.log(ctx, run.ID, model.Event{Time: c.now, Event: model.Note(severity, reason)}),
+		c.saveStatus(ctx, run), c.advanceQueue(ctx, run.StackID))
 }
 
 // announceQueue has the readers of a stack's unfinished runs look again at what they wait for.
@@ -116,7 +143,7 @@ func (c *change) advanceQueue(ctx context.Context, stackID string) error {
 	if err != nil || len(queue) == 0 || queue[0].Status != model.RunQueued {
 		return err
 	}
-	return c.Enqueue(ctx, store.RunJob{RunID: queue[0].ID})
+	return c.EnqueueRun(ctx, queue[0])
 }
 
 // Run returns one run.

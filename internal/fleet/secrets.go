@@ -88,7 +88,7 @@ func sealedFor(stackID, name string) string { return "secret " + stackID + "/" +
 
 // putSecrets stores values by name, and returns all that the stack then holds.
 func (f *Fleet) putSecrets(ctx context.Context, c *change, actor model.Actor, stack model.Stack, values map[string]string) (map[string]SecretValue, error) {
-	held, err := f.secretValues(ctx, c.Reads, stack.ID)
+	held, err := f.secretValues(ctx, c.Reads, stack.ID, false)
 	if err != nil {
 		return nil, err
 	}
@@ -132,10 +132,22 @@ func (f *Fleet) DeleteSecret(ctx context.Context, actor model.Actor, env, name, 
 	})
 }
 
-func (f *Fleet) secretValues(ctx context.Context, db store.Reads, stackID string) (map[string]SecretValue, error) {
+func (f *Fleet) markDeployed(ctx context.Context, c *change, stackID string, values map[string]SecretValue) error {
+	var deployed []model.Secret
+	for name, secret := range values {
+		deployed = append(deployed, model.Secret{Name: name, Edition: secret.Edition, Sealed: f.key.Seal(secret.Value, sealedFor(stackID, name))})
+	}
+	return c.MarkSecretsDeployed(ctx, stackID, deployed)
+}
+
+// secretValues returns the latest values, or those of the last successful up.
+func (f *Fleet) secretValues(ctx context.Context, db store.Reads, stackID string, deployed bool) (map[string]SecretValue, error) {
 	stored, err := db.Secrets(ctx, stackID)
 	values := map[string]SecretValue{}
 	for _, secret := range stored {
+		if deployed {
+			secret.Sealed, secret.Edition = secret.DeployedSealed, secret.DeployedEdition
+		}
 		value, err := f.key.Unseal(secret.Sealed, sealedFor(stackID, secret.Name))
 		if err != nil { // It counts as missing, so that a new value can mend it and a destroy still works.
 			continue

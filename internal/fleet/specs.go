@@ -42,15 +42,6 @@ func refusalOf(report spec.Report) *model.Error {
 	return refusal
 }
 
-func (f *Fleet) footprint(s spec.Spec) model.Footprint {
-	e := cost.Of(s, f.catalog)
-	footprint := model.Footprint{HourlyMin: e.HourlyMin, HourlyMax: e.HourlyMax, MonthlyMin: e.MonthlyMin, MonthlyMax: e.MonthlyMax}
-	if s.GPU != nil {
-		footprint.GPUsMin, footprint.GPUsMax = s.InstanceRange()
-	}
-	return footprint
-}
-
 // Draft is a spec to save.
 type Draft struct {
 	Env    string

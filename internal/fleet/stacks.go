@@ -39,6 +39,7 @@ func (f *Fleet) Stack(ctx context.Context, actor model.Actor, env, name string) 
 type StackQuery struct {
 	// Search is a part of env/name.
 	Search        string
+	Team          string
 	NeedAttention bool
 	After         string
 	Limit         int
@@ -47,7 +48,7 @@ type StackQuery struct {
 // Stacks lists stacks by environment and name.
 func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery) (Page[Stack], error) {
 	env, name, _ := strings.Cut(query.After, "/")
-	filter := store.StackFilter{Actor: actor, Search: strings.TrimSpace(query.Search), NeedAttention: query.NeedAttention}
+	filter := store.StackFilter{Actor: actor, Search: strings.TrimSpace(query.Search), Team: query.Team, NeedAttention: query.NeedAttention}
 	found, err := f.store.Stacks(ctx, filter, env, name, query.Limit+1)
 	stacks := make([]Stack, len(found))
 	for i, stack := range found {

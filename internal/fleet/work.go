@@ -2,29 +2,10 @@ package fleet
 
 import (
 	"context"
-	"slices"
 
 	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
 )
-
-// Assignment is a run for a worker to do.
-type Assignment struct {
-	Run   model.Run
-	Stack model.Stack
-	// Spec is that of the run's version.
-	Spec spec.Spec
-	// Refusal, if set, is why the run must fail without doing anything.
-	Refusal *model.RunError
-	// Applied is nil while no version is deployed.
-	Applied *spec.Spec
-	// Secrets are all of the stack's, by name.
-	Secrets map[string]SecretValue
-	// PreviewBasis and Plan are those of the preview that the run names. Plan is nil once it is outdated.
-	PreviewBasis string
-	Plan         []byte
-}
 
 // Outcome is how a run ended.
 type Outcome struct {
@@ -33,60 +14,25 @@ type Outcome struct {
 	Changes    event.Changes
 	Disruption model.Disruption
 	Outputs    map[string]string
-	// Editions are those of the secrets that the run was given.
-	Editions map[string]string
+	// Secrets are those that an up deployed.
+	Secrets map[string]SecretValue
 	// Basis and Plan come from a preview.
 	Basis string
 	Plan  []byte
 	// Seen is set if the state and the cloud are known to agree. Else a stack that was touched gets repaired.
 	Seen *model.Sighting
-}
-
-// assign gathers what a run works with. It is called when the run is accepted, and again when it starts.
-func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run model.Run) (Assignment, error) {
-	version, err := c.Version(ctx, stack.ID, run.Version)
-	if err != nil {
-		return Assignment{}, err
-	}
-	a := Assignment{Run: run, Stack: stack, Spec: version.Spec}
-	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
-		return Assignment{}, err
-	}
-	if a.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID); err != nil {
-		return Assignment{}, err
-	}
-	a.Refusal = a.obstacle()
-	return a, nil
-}
-
-func (a Assignment) obstacle() *model.RunError {
-	stack := a.Stack
-	protected := a.Applied != nil && (a.Applied.Protect || stack.Spec.Protect)
-	switch a.Run.Operation {
-	case model.OpDestroy:
-		if protected {
-			return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() + " is protected. To destroy it, first deploy a version without protect."}
-		}
-	case model.OpPreview, model.OpUp:
-		if missing := missingSecrets(a.Spec, a.Secrets); len(missing) > 0 {
-			return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].String() + "."}
-		}
-		switch {
-		case !stack.IsReplacedBy(a.Spec):
-		case protected:
-			return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() +
-				" is protected, and a new region or resourceName would replace it. First deploy a version without protect where it is now."}
-		case slices.ContainsFunc(a.Spec.Split, func(share spec.Share) bool { return share.Revision != spec.Latest }):
-			return &model.RunError{Code: model.ErrorPinned, Message: "A new region or resourceName replaces the workload, and its revisions go with it. Take them out of split."}
-		}
-	default:
-	}
-	return nil
+	// Capacity is what a scale left at Google.
+	Capacity model.Capacity
+	// Observation is set if the run looked at the workload when it had done.
+	Observation *model.Observation
+	// Deep, after an up or a deep check that succeeded, is the drift of the stack's other resources.
+	Deep []model.Field
 }
 
 // StartRun claims the lease's run and its stack. It answers Conflict unless the run is queued and first in
-// its queue, and no repair has the stack.
-func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lease) (assignment Assignment, err error) {
+// its queue, and no repair has the stack. An automatic run that is no longer wanted is cancelled instead.
+func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lease) (a Assignment, err error) {
+	var moot string
 	err = f.systemChange(ctx, actor, func(c *change) error {
 		run, err := c.Run(ctx, lease.RunID)
 		if err != nil {
@@ -99,47 +45,53 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 		if err != nil {
 			return err
 		}
-		isNew, err := f.claim(ctx, c, stack, lease)
-		if isNew {
-			err = run.Start(stack.AppliedVersion, c.now)
+		if a, err = f.assign(ctx, c, stack, run); err != nil {
+			return err
 		}
+		if run.Status == model.RunQueued {
+			if moot = whyMoot(a, c.now); moot != "" {
+				return c.withdraw(ctx, run, event.SeverityInfo, moot)
+			}
+		}
+		isNew, err := f.claim(ctx, c, stack, lease)
 		if err != nil {
 			return err
 		}
-		if assignment, err = f.assign(ctx, c, stack, run); err != nil {
+		if err := a.addPreview(ctx, c); err != nil || !isNew {
 			return err
 		}
-		if err := assignment.addPreview(ctx, c); err != nil || !isNew {
-			return err
-		}
-		if run.Operation == model.OpDestroy && assignment.Refusal == nil {
-			assignment.Stack.Intent = model.IntentAbsent
-			if err := c.saveStack(ctx, assignment.Stack); err != nil {
-				return err
-			}
-		}
-		return c.saveStatus(ctx, run)
+		return c.start(ctx, &a)
 	})
-	return assignment, err
+	if err == nil && moot != "" {
+		err = model.Errorf(model.Conflict, "%s", moot)
+	}
+	return a, err
 }
 
-func (a *Assignment) addPreview(ctx context.Context, c *change) error {
-	if a.Run.PreviewID == "" {
-		return nil
-	}
-	preview, err := c.Run(ctx, a.Run.PreviewID)
-	if err != nil {
+func (c *change) start(ctx context.Context, a *Assignment) error {
+	if err := a.Run.Start(a.Stack.AppliedVersion, c.now); err != nil {
 		return err
 	}
-	a.PreviewBasis = preview.Basis
-	if a.Plan, err = c.Plan(ctx, preview.ID); model.Is(err, model.NotFound) {
-		return nil
+	if a.Refusal != nil {
+		return c.saveStatus(ctx, a.Run)
 	}
-	return err
+	a.Run.Capacity = a.target()
+	switch {
+	case a.Run.Operation == model.OpDestroy:
+		a.Stack.Intent, a.Stack.Override, a.Stack.Expired, a.Stack.Drift = model.IntentAbsent, nil, false, model.Drift{}
+	case a.Run.Parks():
+		a.Stack.Obey(a.Run)
+	default:
+		return c.saveStatus(ctx, a.Run)
+	}
+	if err := c.saveStack(ctx, a.Stack); err != nil {
+		return err
+	}
+	return c.saveStatus(ctx, a.Run)
 }
 
-// BeginChange must succeed before a run's engine may write, so that a crash at any later moment leaves
-// a stack that is known to need repair.
+// BeginChange must succeed before a run may write, so that a crash at any later moment leaves a stack that
+// is known to need repair, or whose capacity is known to be in doubt.
 func (f *Fleet) BeginChange(ctx context.Context, actor model.Actor, leaseID string) error {
 	return f.underLease(ctx, actor, leaseID, func(c *change, h held) error {
 		version, err := c.Version(ctx, h.stack.ID, h.run.Version)
@@ -147,7 +99,7 @@ func (f *Fleet) BeginChange(ctx context.Context, actor model.Actor, leaseID stri
 			return err
 		}
 		h.run.Touched = true
-		h.stack.BeginChange(h.run.Operation, f.footprint(version.Spec))
+		h.stack.BeginChange(h.run.Operation, f.footprint(version.Spec, h.run.Capacity))
 		if err := c.DeletePlans(ctx, h.stack.ID); err != nil {
 			return err
 		}
@@ -184,10 +136,8 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 			return err
 		}
 	}
-	if run.Touched {
-		if err := f.endChange(ctx, c, *run, &h.stack, outcome); err != nil {
-			return err
-		}
+	if err := f.conclude(ctx, c, &h, outcome); err != nil {
+		return err
 	}
 	if h.stack.NeedsRepair {
 		if err := c.EnqueueRepair(ctx, h.stack.ID); err != nil {
@@ -200,19 +150,50 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 	return c.advanceQueue(ctx, h.stack.ID)
 }
 
+// conclude stores what a run that has ended means for its stack.
+func (f *Fleet) conclude(ctx context.Context, c *change, h *held, outcome Outcome) (err error) {
+	run, stack := &h.run, &h.stack
+	switch {
+	case run.Operation == model.OpScale:
+		err = f.endScale(ctx, c, h, outcome)
+	case run.Touched:
+		err = f.endChange(ctx, c, *run, stack, outcome)
+	case run.Operation == model.OpDrift && run.Status == model.RunSucceeded:
+		stack.Drift.Deep, stack.Drift.DeepCheckedAt = outcome.Deep, c.now
+	}
+	if err == nil && outcome.Observation != nil && stack.Watched() {
+		if err = f.observe(ctx, c, stack, *outcome.Observation); err == nil && run.Operation == model.OpDrift {
+			err = f.revertUnasked(ctx, c, stack)
+		}
+	}
+	if err == nil {
+		err = noteEnd(ctx, c, stack, *run)
+	}
+	if err != nil {
+		return err
+	}
+	if stack.DueAt = c.now; run.Writes() {
+		stack.UpdatedAt = c.now
+	}
+	return c.UpdateStack(ctx, *stack)
+}
+
 func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack *model.Stack, outcome Outcome) error {
 	version, err := c.Version(ctx, stack.ID, run.Version)
 	if err != nil {
 		return err
 	}
-	stack.EndChange(run, stack.ResourceKey.MovedTo(version.Spec), f.footprint(version.Spec), outcome.Outputs)
+	stack.EndChange(run, stack.ResourceKey.MovedTo(version.Spec), f.footprint(version.Spec, run.Capacity), outcome.Outputs)
 	if run.Operation == model.OpUp && run.Status == model.RunSucceeded {
-		if err := c.MarkSecretsDeployed(ctx, stack.ID, outcome.Editions); err != nil {
+		if stack.Drift = (model.Drift{DeepCheckedAt: stack.Drift.DeepCheckedAt, Deep: outcome.Deep, Accepted: stack.Drift.Accepted, Rounds: stack.Drift.Rounds}); run.Cause != model.CauseRevert {
+			stack.Drift.Rounds = nil
+		}
+		if err := f.markDeployed(ctx, c, stack.ID, outcome.Secrets); err != nil {
 			return err
 		}
 	}
 	if outcome.Seen != nil {
 		stack.Settle(*outcome.Seen)
 	}
-	return c.saveStack(ctx, *stack)
+	return nil
 }

@@ -32,6 +32,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	var (
 		stacks  = gauge("stoker_stacks", "Stacks.", "env", "status")
 		repairs = gauge("stoker_stacks_needing_repair", "Stacks whose state may disagree with the cloud.", "env")
+		flagged = gauge("stoker_stacks_needing_attention", "Stacks that have drifted, failed, are unwell or are about to expire.", "env")
 		gpus    = gauge("stoker_gpus", "GPUs that are deployed, at the fewest instances and at the most.", "env", "bound")
 		dollars = gauge("stoker_hourly_cost_dollars", "What is deployed, at list price.", "env", "bound")
 		runs    = gauge("stoker_runs_unfinished", "Runs that are queued or running.", "status")
@@ -40,6 +41,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	for _, count := range counted.Stacks {
 		stacks.WithLabelValues(count.Env, string(count.Status)).Set(float64(count.Stacks))
 		repairs.WithLabelValues(count.Env).Add(float64(count.NeedRepair))
+		flagged.WithLabelValues(count.Env).Add(float64(count.NeedAttention))
 		gpus.WithLabelValues(count.Env, "min").Add(float64(count.Footprint.GPUsMin))
 		gpus.WithLabelValues(count.Env, "max").Add(float64(count.Footprint.GPUsMax))
 		dollars.WithLabelValues(count.Env, "min").Add(count.Footprint.HourlyMin)

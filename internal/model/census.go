@@ -10,10 +10,10 @@ type Totals struct {
 
 // StackCount sums up the stacks of one environment that have one status.
 type StackCount struct {
-	Env                string
-	Status             StackStatus
-	Stacks, NeedRepair int
-	Footprint          Footprint
+	Env                               string
+	Status                            StackStatus
+	Stacks, NeedRepair, NeedAttention int
+	Footprint                         Footprint
 }
 
 // RunCount sums up the runs that have one status. Oldest is since when the first of them has had it.

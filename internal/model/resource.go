@@ -26,6 +26,11 @@ func (k ResourceKey) Place() (region, name string) {
 
 // MovedTo is the key of the same workload under another spec.
 func (k ResourceKey) MovedTo(s spec.Spec) ResourceKey {
+	return KeyOf(k.Project(), s)
+}
+
+// Project is the one that the resource is in.
+func (k ResourceKey) Project() string {
 	project, _, _ := strings.Cut(string(k), "/")
-	return KeyOf(project, s)
+	return project
 }

@@ -15,6 +15,10 @@ const (
 	OpUp      Operation = "up"
 	OpRefresh Operation = "refresh"
 	OpDestroy Operation = "destroy"
+	// OpDrift is the deep check.
+	OpDrift Operation = "drift"
+	// OpScale sets the count through Google's client, with no engine.
+	OpScale Operation = "scale"
 )
 
 // RunStatus is where a run stands.
@@ -54,6 +58,9 @@ const (
 	ErrorSecretMissing = "secretMissing"
 	ErrorUnreachable   = "googleUnreachable"
 	ErrorLeftBehind    = "leftBehind"
+	ErrorNotDeployed   = "notDeployed"
+	ErrorNotScalable   = "notScalable"
+	ErrorEntangled     = "entangled"
 	ErrorTimedOut      = "timedOut"
 	ErrorInterrupted   = "interrupted"
 	ErrorInternal      = "internal"
@@ -88,7 +95,12 @@ type Run struct {
 	Team           string
 	Operation      Operation
 	Status         RunStatus
-	// Version is pinned when the run is accepted. BaseVersion is the applied one when it starts.
+	Cause          Cause
+	// Order is set for a scale and a revert.
+	Order *Order
+	// Capacity is what a scale, a preview or an up asks of Google. It is set when the run starts.
+	Capacity Capacity
+	// Version is pinned when the run is accepted, unless the run is FromApplied. BaseVersion is the applied one when it starts.
 	Version, BaseVersion int
 	// PreviewID names the preview whose plan an up must keep to.
 	PreviewID string

@@ -9,6 +9,8 @@ type Secret struct {
 	Sealed string
 	// Edition is new with each value. DeployedEdition is that of the last successful up, if it had one.
 	Edition, DeployedEdition string
-	Author                   string
-	UpdatedAt                time.Time
+	// DeployedSealed is the value of DeployedEdition, which a revert deploys in place of a newer one.
+	DeployedSealed string
+	Author         string
+	UpdatedAt      time.Time
 }

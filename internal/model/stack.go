@@ -14,6 +14,7 @@ type Intent string
 const (
 	IntentAbsent  Intent = "absent"
 	IntentRunning Intent = "running"
+	IntentParked  Intent = "parked"
 )
 
 // StackStatus is how a stack's last change went.
@@ -38,6 +39,16 @@ type Footprint struct {
 	GPUsMin, GPUsMax       int
 	HourlyMin, HourlyMax   float64
 	MonthlyMin, MonthlyMax float64
+	// HourlySaved is what the schedule now takes off its highest count.
+	HourlySaved float64
+}
+
+// Covering is the higher of two footprints in each figure.
+func (f Footprint) Covering(other Footprint) Footprint {
+	return Footprint{
+		max(f.GPUsMin, other.GPUsMin), max(f.GPUsMax, other.GPUsMax), max(f.HourlyMin, other.HourlyMin), max(f.HourlyMax, other.HourlyMax),
+		max(f.MonthlyMin, other.MonthlyMin), max(f.MonthlyMax, other.MonthlyMax), min(f.HourlySaved, other.HourlySaved),
+	}
 }
 
 // Stack is one workload in one environment: its spec's versions, and one Pulumi stack.
@@ -55,6 +66,8 @@ type Stack struct {
 	Spec                    spec.Spec
 	Version, AppliedVersion int
 	Outputs                 map[string]string
+	// LostVersion is the one that was applied when someone else deleted the workload.
+	LostVersion int
 
 	// HoldsResources and Footprint err on the high side: they rise before an up begins, and fall only
 	// on evidence.
@@ -71,7 +84,26 @@ type Stack struct {
 	// Rollout rises to make the next up replace a revision that has failed, or that has a setting left over.
 	Rollout int
 
+	Automation
+	Drift Drift
+	// DueAt is when automation next looks at the stack, and DeepAt when it next checks it deeply. Either may be zero.
+	DueAt, DeepAt time.Time
+
 	CreatedAt, UpdatedAt time.Time
+}
+
+// Watched tells whether the stack has, or has lost, a workload that is meant to exist.
+func (s Stack) Watched() bool {
+	return s.Intent != IntentAbsent && (s.ResourceUID != "" || (s.Status == StackMissing && s.LostVersion > 0))
+}
+
+// HalfFinished tells whether the last up or destroy broke off.
+func (s Stack) HalfFinished() bool { return s.Status == StackFailed || s.Status == StackIncomplete }
+
+// NeedsAttention tells whether a person should look at the stack.
+func (s Stack) NeedsAttention() bool {
+	return s.Status.NeedsAttention() || s.Drift.Status().IsFinding() || s.Drift.Trouble != nil || s.Failures > 0 ||
+		(s.Expiry != nil && s.Expiry.Near) || (s.Hold != nil && s.Hold.By == System.Name)
 }
 
 // Ref is the stack as people name it.
@@ -104,20 +136,22 @@ type Sighting struct {
 	Companions bool
 }
 
-// BeginChange is called before the engine may write. wanted is the footprint of what an up deploys.
+// BeginChange is called before a run may write. wanted is the footprint of what an up or a scale asks for.
 func (s *Stack) BeginChange(operation Operation, wanted Footprint) {
 	s.StateSerial++
+	if operation == OpScale { // It leaves the state alone, which every other operation refreshes first.
+		s.Unsure, s.Footprint = true, s.Footprint.Covering(wanted)
+		return
+	}
 	s.NeedsRepair = true
 	switch operation {
 	case OpUp:
-		s.Intent, s.Status, s.HoldsResources = IntentRunning, StackDeploying, true
-		s.Footprint = Footprint{
-			max(s.Footprint.GPUsMin, wanted.GPUsMin), max(s.Footprint.GPUsMax, wanted.GPUsMax),
-			max(s.Footprint.HourlyMin, wanted.HourlyMin), max(s.Footprint.HourlyMax, wanted.HourlyMax),
-			max(s.Footprint.MonthlyMin, wanted.MonthlyMin), max(s.Footprint.MonthlyMax, wanted.MonthlyMax),
+		s.Status, s.HoldsResources, s.Footprint, s.LostVersion = StackDeploying, true, s.Footprint.Covering(wanted), 0
+		if s.Intent == IntentAbsent {
+			s.Intent = IntentRunning
 		}
 	case OpDestroy:
-		s.Status = StackDestroying
+		s.Status, s.LostVersion = StackDestroying, 0
 	default:
 	}
 }
@@ -132,13 +166,17 @@ func (s *Stack) EndChange(run Run, at ResourceKey, wanted Footprint, outputs map
 		s.Status = StackIncomplete
 	case run.Operation == OpUp:
 		s.Status, s.AppliedVersion, s.HeldKey, s.Footprint, s.Outputs = StackDeployed, run.Version, at, wanted, outputs
+		s.Capacity, s.Unsure = run.Capacity, false
 	default:
-		s.Status = StackDestroyed
+		s.Status, s.Automation = StackDestroyed, Automation{}
 	}
 }
 
 // Settle records that the state and the cloud agree, and what the cloud holds.
 func (s *Stack) Settle(seen Sighting) {
+	if seen.UID == "" && s.Status == StackDeployed {
+		s.LostVersion = s.AppliedVersion
+	}
 	if seen.Key != s.HeldKey { // What was applied is gone, as after a replacement that broke off.
 		s.AppliedVersion, s.Outputs = 0, nil
 	}
@@ -154,10 +192,14 @@ func (s *Stack) Settle(seen Sighting) {
 		return
 	}
 	s.AppliedVersion, s.Footprint, s.Outputs = 0, Footprint{}, nil
-	if s.Intent == IntentAbsent && s.Status != StackNotDeployed && !s.HoldsResources {
-		s.Status = StackDestroyed
+	s.Capacity, s.Unsure = Capacity{}, false
+	if s.Intent == IntentAbsent && s.Status != StackNotDeployed && s.Status != StackDestroyed && !s.HoldsResources {
+		s.Status, s.Automation = StackDestroyed, Automation{}
 	} else if s.Status == StackDeployed {
 		s.Status = StackMissing
+	}
+	if !s.Watched() {
+		s.Drift = Drift{}
 	}
 }
 

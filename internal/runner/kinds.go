@@ -13,15 +13,14 @@ import (
 type kind struct {
 	// program also gives the workload's identity, in the cloud and in the state.
 	program func(programs.Deployment) programs.Program
-	read    func(client *cloudrun.Client, ctx context.Context, id string) (cloudrun.Live, error)
 	// timeLimit allows for a repair that waits out one GPU start of 30 minutes, and then for another.
 	timeLimit time.Duration
 }
 
 var kinds = map[spec.Kind]kind{
-	spec.KindService:    {programs.Service, (*cloudrun.Client).Service, 90 * time.Minute},
-	spec.KindWorkerPool: {programs.WorkerPool, (*cloudrun.Client).WorkerPool, 90 * time.Minute},
-	spec.KindJob:        {programs.Job, (*cloudrun.Client).Job, 90 * time.Minute},
+	spec.KindService:    {programs.Service, 90 * time.Minute},
+	spec.KindWorkerPool: {programs.WorkerPool, 90 * time.Minute},
+	spec.KindJob:        {programs.Job, 90 * time.Minute},
 }
 
 // companions tells, by Pulumi's type, whether one of a program's other resources exists.

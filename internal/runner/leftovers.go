@@ -3,13 +3,11 @@ package runner
 import (
 	"fmt"
 	"path"
-	"regexp"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/programs/spec"
 )
-
-var defaultAccount = regexp.MustCompile(`^(\d+-compute@developer\.gserviceaccount\.com)?$`)
 
 // leftovers names the fields that a spec leaves out, and whose live values the provider would keep.
 // What Google fills in by itself is none.
@@ -22,7 +20,7 @@ func leftovers(s spec.Spec, live cloudrun.Live) (fields []string) {
 			fields = append(fields, field)
 		}
 	}
-	note("serviceAccount", s.ServiceAccount == "" && !defaultAccount.MatchString(live.Template.GetServiceAccount()))
+	note("serviceAccount", s.ServiceAccount == "" && !cloudnames.IsDefaultAccount(live.Template.GetServiceAccount()))
 
 	if interfaces := live.Template.GetVpcAccess().GetNetworkInterfaces(); s.Network != nil && len(interfaces) > 0 {
 		network, subnetwork := interfaces[0].GetNetwork(), interfaces[0].GetSubnetwork()

@@ -5,25 +5,44 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stoker/stoker/internal/capacity"
+	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
 )
 
-// addProgram gives a preview or an up its program.
-func (a *attempt) addProgram(request *stacks.Request, live sight) error {
+// deploymentAt is what the run's spec deploys while a capacity holds.
+func (a *attempt) deploymentAt(c model.Capacity, live sight) programs.Deployment {
 	d := a.deployment(a.Spec)
-	d.Secrets = map[string]programs.Secret{}
+	d.Parked, d.NamesMode, d.Secrets = c.Source == model.Parked, live.NamesMode(), map[string]programs.Secret{}
 	for name, secret := range a.Secrets {
 		d.Secrets[name] = programs.Secret(secret)
-	}
-	if live.key != a.stack.ResourceKey { // A replacement inherits nothing.
-		live = sight{}
 	}
 	if a.stack.Status == model.StackDeployed && live.Exists() {
 		d.Running = a.Applied
 	}
+	switch {
+	case c.Source == model.Manual:
+		d.Manual = c.Instances
+	case !a.Spec.Scaling.External:
+		d.Spec = capacity.Counting(d.Spec, c.Instances)
+	case d.Parked || !live.Exists(): // Google would start a new pool with one instance.
+		d.Spec.Scaling.Instances = new(0)
+	}
+	return d
+}
+
+// addProgram gives a preview or an up its program.
+func (a *attempt) addProgram(request *stacks.Request, live sight) error {
+	if live.key != a.stack.ResourceKey { // A replacement inherits nothing.
+		live = sight{}
+	}
+	if why := capacityNotes[a.capacity.Source]; why != "" {
+		a.note(event.SeverityInfo, strings.ReplaceAll(why, "COUNT", a.capacity.String()))
+	}
+	d := a.deploymentAt(a.capacity, live)
 	// The provider sees no change in a setting that has left the spec. The rollout makes it one.
 	if left := leftovers(a.Spec, live.Live); left != nil {
 		a.note(event.SeverityInfo, fmt.Sprintf("The live workload has settings that the spec does not: %s. A deployment removes them.", strings.Join(left, ", ")))
@@ -40,13 +59,19 @@ func (a *attempt) addProgram(request *stacks.Request, live sight) error {
 	return nil
 }
 
-// editions identifies the values of the secrets that the run's spec names.
-func (a *attempt) editions() map[string]string {
-	editions := map[string]string{}
+var capacityNotes = map[model.Source]string{
+	model.Parked:       "The stack is parked, and a deployment leaves it so.",
+	model.FromSchedule: "The schedule now sets the count to COUNT, and a deployment keeps to that.",
+	model.FromOverride: "An override now sets the count to COUNT, and a deployment keeps to that.",
+}
+
+// usedSecrets are those that the run's spec names.
+func (a *attempt) usedSecrets() map[string]fleet.SecretValue {
+	used := map[string]fleet.SecretValue{}
 	for _, name := range a.Spec.StoredSecrets() {
-		editions[name] = a.Secrets[name].Edition
+		used[name] = a.Secrets[name]
 	}
-	return editions
+	return used
 }
 
 // secretTexts are the forms in which an error might repeat a secret. Pulumi masks the values that it is

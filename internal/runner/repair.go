@@ -38,7 +38,7 @@ func repairInBackground(ctx context.Context, h *holder) error {
 	ctx = logs.With(ctx, logs.Stack, stack.Ref())
 	limited, cancel := context.WithTimeout(ctx, kinds[stack.Spec.Kind].timeLimit)
 	defer cancel()
-	if err = guarded(func() error { return h.target(stack).repair(limited) }); err != nil && ctx.Err() == nil {
+	if err = guarded(func() error { return h.target(stack, nil).repair(limited) }); err != nil && ctx.Err() == nil {
 		h.Log.WarnContext(ctx, "a stack could not be repaired; Stoker will try again", "error", err)
 	}
 	return errors.Join(err, h.persist(ctx, func(ctx context.Context) error { return h.Fleet.EndRepair(ctx, model.System, h.lease.ID) }))
@@ -72,14 +72,8 @@ func (t *target) repair(ctx context.Context) error {
 
 // survey asks Google what the stack holds. whole means that nothing of the attempt is missing.
 func (t *target) survey(ctx context.Context, attempt fleet.Attempt) (live sight, truth stacks.Truth, whole bool, err error) {
-	live, err = t.look(ctx)
 	// Google's operation outlives the engine, and only its end tells what is left.
-	for pause := 250 * time.Millisecond; err == nil && live.ours && live.Reconciling; pause = min(2*pause, 5*time.Second) {
-		if err = sleep(ctx, pause); err == nil {
-			live, err = t.look(ctx)
-		}
-	}
-	if err != nil {
+	if live, err = t.settled(ctx); err != nil {
 		return live, truth, false, err
 	}
 	program := t.programAt(live.key)

@@ -12,6 +12,7 @@ import (
 	"github.com/stoker/stoker/internal/logs"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -23,6 +24,8 @@ type attempt struct {
 	stops
 	events  *recorder
 	outcome fleet.Outcome
+	// capacity is what the engine deploys. A revert may keep a live one in place of the run's.
+	capacity model.Capacity
 	// found counts the resources that the engine's refresh saw.
 	found int
 }
@@ -44,7 +47,11 @@ func work(ctx context.Context, h *holder) error {
 	if err != nil {
 		return err
 	}
-	a.target = h.target(a.Stack)
+	var pinned *spec.Spec
+	if a.Run.FromApplied() {
+		pinned = new(a.Spec)
+	}
+	a.target, a.capacity = h.target(a.Stack, pinned), a.Run.Capacity
 
 	var release func()
 	a.stops, release = h.watch(ctx, a.Run.ID, kinds[a.Spec.Kind].timeLimit)
@@ -53,7 +60,7 @@ func work(ctx context.Context, h *holder) error {
 	a.conclude(guarded(a.try))
 	a.events.close()
 
-	if a.Run.Operation != model.OpPreview && a.hard.Err() == nil {
+	if a.Run.Writes() && a.Run.Operation != model.OpScale && a.hard.Err() == nil {
 		if err := a.State.Prune(a.hard, a.stack.ID, a.Retention.History); err != nil {
 			a.Log.WarnContext(ctx, "old history files are left until the next run", "error", err)
 		}
@@ -72,10 +79,19 @@ func guarded(work func() error) (err error) {
 }
 
 func (a *attempt) try() error {
-	if a.Refusal != nil {
+	switch {
+	case a.Refusal != nil:
 		return a.Refusal
+	case a.Run.Operation == model.OpScale:
+		return a.scale()
+	case a.Run.Operation == model.OpDrift:
+		return a.check()
 	}
+	reverts := a.Run.Cause == model.CauseRevert
 	live, err := a.prepare()
+	if err == nil && reverts {
+		err = a.keepOthers(live)
+	}
 	if err != nil {
 		return err
 	}
@@ -84,7 +100,28 @@ func (a *attempt) try() error {
 	} else if err != nil || a.Run.Operation == model.OpPreview {
 		return err
 	}
+	if reverts {
+		if err := a.tidy(live); err != nil {
+			return err
+		}
+	}
 	return a.verify()
+}
+
+// observe has the stack's finding follow from what the run saw last.
+func (a *attempt) observe(live sight) {
+	a.outcome.Observation = &model.Observation{}
+	if live.ours {
+		*a.outcome.Observation = a.cloud.Reader.Observe(a.hard, live.Live)
+	}
+}
+
+func (a *attempt) beginChange() error {
+	return a.persist(a.hard, func(ctx context.Context) error { return a.Fleet.BeginChange(ctx, model.System, a.lease.ID) })
+}
+
+func (a *attempt) request(operation stacks.Operation) stacks.Request {
+	return stacks.Request{Stack: a.engineStack(), Operation: operation, Plan: a.Plan, Secrets: a.secretTexts(), Interrupt: a.soft.Done()}
 }
 
 func (a *attempt) deploys() bool {
@@ -95,30 +132,8 @@ func (a *attempt) note(severity event.Severity, message string) {
 	a.events.emit(model.Note(severity, message))
 }
 
-var errStalePreview = &model.RunError{
-	Code:    model.ErrorStalePreview,
-	Message: "The spec, a secret, the state or the live resource has changed since that preview. Nothing was deployed; preview again.",
-}
-
 var disruptions = map[event.Op]model.Disruption{
 	event.OpDelete: model.Deletes, event.OpDeleteReplaced: model.Replaces, event.OpReplace: model.Replaces,
-}
-
-// checkPreview returns what a preview's plan rests on. Pulumi checks a plan only step by step, and accepts
-// one that is out of date.
-func (a *attempt) checkPreview(live sight) (basis string, err error) {
-	if a.Run.Operation != model.OpPreview && a.Run.PreviewID == "" {
-		return "", nil
-	}
-	state, err := a.State.Digest(a.soft, a.stack.ID)
-	if err != nil {
-		return "", err
-	}
-	basis = fmt.Sprintf("%d %s %s %v", a.stack.StateSerial, state, live.Fingerprint, a.editions())
-	if a.Run.PreviewID != "" && (a.Plan == nil || a.PreviewBasis != basis || a.Run.Version != a.stack.Version) {
-		return "", errStalePreview
-	}
-	return basis, nil
 }
 
 func (a *attempt) operate(live sight) error {
@@ -127,14 +142,12 @@ func (a *attempt) operate(live sight) error {
 		return err
 	}
 	workload := a.programAt(live.key).Workload
-	request := stacks.Request{
-		Stack: a.engineStack(), Operation: stacks.Operation(a.Run.Operation), Plan: a.Plan, Secrets: a.secretTexts(), Interrupt: a.soft.Done(),
-		Emit: func(e event.Event) {
-			if e.Step != nil && e.Step.Name == workload.Name && disruptions[e.Step.Op] != "" {
-				a.outcome.Disruption = disruptions[e.Step.Op]
-			}
-			a.events.emit(e)
-		},
+	request := a.request(stacks.Operation(a.Run.Operation))
+	request.Emit = func(e event.Event) {
+		if e.Step != nil && e.Step.Name == workload.Name && disruptions[e.Step.Op] != "" {
+			a.outcome.Disruption = disruptions[e.Step.Op]
+		}
+		a.events.emit(e)
 	}
 	if a.deploys() {
 		if err := a.addProgram(&request, live); err != nil {
@@ -142,12 +155,12 @@ func (a *attempt) operate(live sight) error {
 		}
 	}
 	if a.Run.Operation != model.OpPreview {
-		if err := a.persist(a.hard, func(ctx context.Context) error { return a.Fleet.BeginChange(ctx, model.System, a.lease.ID) }); err != nil {
+		if err := a.beginChange(); err != nil {
 			return err
 		}
 	}
 	result, err := a.Engine.Run(a.hard, request)
-	a.outcome.Changes, a.outcome.Outputs, a.outcome.Editions, a.found = result.Changes, result.Outputs, a.editions(), result.Found
+	a.outcome.Changes, a.outcome.Outputs, a.outcome.Secrets, a.found = result.Changes, result.Outputs, a.usedSecrets(), result.Found
 	if err == nil && a.Run.Operation == model.OpPreview {
 		a.outcome.Basis, a.outcome.Plan = basis, result.Plan
 	}
@@ -169,6 +182,11 @@ func (a *attempt) verify() error {
 	case live.ours && a.Run.Operation == model.OpUp && live.Failure != "":
 		return a.googleSays(live.Failure)
 	}
+	if a.Run.Operation == model.OpUp && len(a.stack.Drift.Deep) > 0 { // The engine leaves a value that someone added.
+		values, _ := a.secretDrift() // The next deep check looks again.
+		a.outcome.Deep = append(a.outcome.Deep, values...)
+	}
+	a.observe(live)
 	a.outcome.Seen = new(live.sighting())
 	a.outcome.Seen.Companions = a.Run.Operation == model.OpRefresh && a.found > 0
 	return nil

@@ -33,7 +33,9 @@ type Config struct {
 	// Lease is how long a silent replica of a shared store keeps its stacks.
 	Lease     time.Duration
 	Retention Retention
-	Log       *slog.Logger
+	// MoreJobs adds other work to the process's River client.
+	MoreJobs func(config *river.Config, replicaID func() string)
+	Log      *slog.Logger
 }
 
 // Retention is how much of the past is kept.
@@ -90,23 +92,22 @@ func (r *Runner) startJobs(ctx context.Context) (err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.DropStateJob]) error {
 		return r.State.Drop(ctx, job.Args.StackID)
 	}))
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[store.RetentionJob]) error {
-		return r.Fleet.ExpireLogs(ctx, model.System, time.Now().Add(-r.Retention.Events))
-	}))
-	r.jobs, err = r.Store.NewJobClient(&river.Config{
+	const scalesAtOnce = 16 // They start no process.
+	config := &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			store.RunQueue: {MaxWorkers: r.Workers}, store.RepairQueue: {MaxWorkers: r.Workers}, store.ChoreQueue: {MaxWorkers: 1},
+			store.ScaleQueue: {MaxWorkers: scalesAtOnce},
 		},
-		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(time.Hour),
-			func() (river.JobArgs, *river.InsertOpts) { return store.RetentionJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true})},
+		CompletedJobRetentionPeriod: time.Hour, // Each tick leaves one.
 		// Each kind has its own limit. This one is far above them all; with none, River would never clear
 		// the job of a killed process.
 		JobTimeout:    24 * time.Hour,
 		FetchCooldown: 5 * time.Millisecond,
 		Logger:        slog.New(atLeast{r.Log.Handler(), slog.LevelWarn}),
-	})
-	if err != nil {
+	}
+	r.MoreJobs(config, func() string { return r.term.Load().replicaID })
+	if r.jobs, err = r.Store.NewJobClient(config); err != nil {
 		return err
 	}
 	return r.jobs.Start(ctx)

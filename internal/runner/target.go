@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
@@ -18,16 +19,28 @@ type target struct {
 	*holder
 	stack model.Stack
 	cloud Cloud
+	// pinned, if set, takes the place of the latest spec, which may be a draft that moves the workload.
+	pinned *spec.Spec
 }
 
-func (h *holder) target(stack model.Stack) *target { return &target{h, stack, h.Clouds[stack.Env]} }
+func (h *holder) target(stack model.Stack, pinned *spec.Spec) *target {
+	t := &target{holder: h, cloud: h.Clouds[stack.Env], pinned: pinned}
+	t.take(stack)
+	return t
+}
+
+func (t *target) take(stack model.Stack) {
+	if t.stack = stack; t.pinned != nil {
+		t.stack.Spec, t.stack.ResourceKey = *t.pinned, stack.ResourceKey.MovedTo(*t.pinned)
+	}
+}
 
 // edit stores a change to the stack under its lease.
 func (t *target) edit(ctx context.Context, change func(context.Context, model.Actor, string) (model.Stack, error)) error {
 	return t.persist(ctx, func(ctx context.Context) error {
 		stack, err := change(ctx, model.System, t.lease.ID)
 		if err == nil {
-			t.stack = stack
+			t.take(stack)
 		}
 		return err
 	})
@@ -76,9 +89,22 @@ func (t *target) look(ctx context.Context) (sight, error) {
 }
 
 func (t *target) lookAt(ctx context.Context, key model.ResourceKey) (sight, error) {
-	live, err := kinds[t.stack.Spec.Kind].read(t.cloud.Reader, ctx, t.programAt(key).Workload.ID)
-	ours := live.Exists() && (live.Labels[programs.OwnerLabel] == t.stack.ID || live.UID == t.stack.ResourceUID)
-	return sight{live, key, ours}, t.unreadable(ctx, err)
+	live, err := t.cloud.Reader.Read(ctx, t.stack.Spec.Kind, t.programAt(key).Workload.ID)
+	if err != nil {
+		return sight{}, t.unreadable(ctx, err)
+	}
+	return sight{live, key, live.BelongsTo(t.stack)}, nil
+}
+
+// settled is look, once Google has finished with the workload.
+func (t *target) settled(ctx context.Context) (sight, error) {
+	live, err := t.look(ctx)
+	for pause := 250 * time.Millisecond; err == nil && live.ours && live.Reconciling; pause = min(2*pause, 5*time.Second) {
+		if err = sleep(ctx, pause); err == nil {
+			live, err = t.look(ctx)
+		}
+	}
+	return live, err
 }
 
 // isOccupied tells whether Google would refuse to make the workload where the spec puts it.
@@ -88,7 +114,7 @@ func (t *target) isOccupied(ctx context.Context) (bool, error) {
 		if s.Kind = name; t.stack.ResourceKey.MovedTo(s) != t.stack.ResourceKey { // That kind has names of its own.
 			continue
 		}
-		if live, err := rival.read(t.cloud.Reader, ctx, rival.program(t.deployment(s)).Workload.ID); err != nil || live.Exists() {
+		if live, err := t.cloud.Reader.Read(ctx, name, rival.program(t.deployment(s)).Workload.ID); err != nil || live.Exists() {
 			return live.Exists(), t.unreadable(ctx, err)
 		}
 	}

@@ -49,7 +49,7 @@ func (s *Server) observe(next http.Handler) http.Handler {
 // runMoved logs and counts a run's new status. A run's first line has the id of the request that made it.
 func (s *Server) runMoved(ctx context.Context, run model.Run) {
 	s.metrics.RunMoved(run)
-	facts := []slog.Attr{slog.String("operation", string(run.Operation)), slog.String("actor", run.Actor)}
+	facts := []slog.Attr{slog.String("operation", string(run.Operation)), slog.String("cause", string(run.Cause)), slog.String("actor", run.Actor)}
 	if run.Error != nil {
 		facts = append(facts, slog.String("code", run.Error.Code))
 	}

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stoker/stoker/internal/auth"
 	"github.com/stoker/stoker/internal/backend"
+	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/emulator"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/installation"
@@ -19,6 +21,7 @@ import (
 	"github.com/stoker/stoker/internal/metrics"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/runner"
+	"github.com/stoker/stoker/internal/scheduler"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/internal/templates"
 	"github.com/stoker/stoker/internal/toolchain"
@@ -43,8 +46,11 @@ type Config struct {
 	Retention             runner.Retention
 	// AdminToken is kept in the data folder if it is not given.
 	AdminToken string
-	Tools      toolchain.Options
-	Log        *slog.Logger
+	// Clock and Tick, if set, stand in for time.Now and scheduler.Tick.
+	Clock func() time.Time
+	Tick  time.Duration
+	Tools toolchain.Options
+	Log   *slog.Logger
 }
 
 // Server is a running Stoker.
@@ -171,6 +177,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	}
 	s.fleet, err = fleet.Open(ctx, fleet.Config{
 		Store: s.db, Catalog: s.config.Catalog, Environments: s.Environments, Templates: s.config.Templates, Key: s.key, OnStatus: s.runMoved,
+		Clock: s.config.Clock,
 	})
 	return err
 }
@@ -194,16 +201,20 @@ func (s *Server) startRunner(ctx context.Context, workDir string) error {
 		return err
 	}
 	clouds := map[string]runner.Cloud{}
+	timed := &scheduler.Scheduler{
+		Fleet: s.fleet, Clouds: map[string]*cloudrun.Client{}, Every: cmp.Or(s.config.Tick, scheduler.Tick), KeepEvents: s.config.Retention.Events, Log: s.config.Log,
+	}
 	for _, env := range s.Environments {
 		if clouds[env.Name], err = runner.Connect(context.WithoutCancel(ctx), env, tools); err != nil {
 			return err
 		}
 		s.onClose(clouds[env.Name].Reader.Close)
 		s.fleet.Connect(env.Name, clouds[env.Name].Reader)
+		timed.Clouds[env.Name] = clouds[env.Name].Reader
 	}
 	s.runner, err = runner.Start(ctx, runner.Config{
 		Fleet: s.fleet, Store: s.db, State: s.state, Clouds: clouds, Log: s.config.Log,
-		Workers: s.config.Workers, Lease: s.config.Lease, Retention: s.config.Retention,
+		Workers: s.config.Workers, Lease: s.config.Lease, Retention: s.config.Retention, MoreJobs: timed.AddJobs,
 		Engine: &stacks.Engine{
 			CLI:      tools.CLI,
 			Plugins:  []stacks.Plugin{{Name: "gcp", Version: toolchain.ProviderVersion, Path: tools.Provider}},

@@ -5,13 +5,19 @@ import (
 	"database/sql"
 
 	"github.com/riverqueue/river"
+
+	"github.com/stoker/stoker/internal/model"
 )
 
-// The queues. Repairs have their own, since one may wait half an hour for Google.
+// The queues. A run or a repair may wait half an hour for Google, which must not keep GPUs from being
+// switched off.
 const (
 	RunQueue    = "runs"
 	RepairQueue = "repairs"
 	ChoreQueue  = "chores"
+	ScaleQueue  = "scales"
+	ScanQueue   = "scans"
+	TickQueue   = "ticks"
 )
 
 // RunJob tells a worker that a run is at the head of its stack's queue. The runs table holds the order,
@@ -59,6 +65,28 @@ func (RetentionJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: ChoreQueue, MaxAttempts: 1}
 }
 
+// TickJob does the timed work that has come due.
+type TickJob struct{}
+
+// Kind is a stored name.
+func (TickJob) Kind() string { return "tick" }
+
+// InsertOpts allows one attempt, since the next tick does the same.
+func (TickJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: TickQueue, MaxAttempts: 1}
+}
+
+// ScanJob tells a worker that scans are waiting. The scans table holds the order.
+type ScanJob struct{}
+
+// Kind is a stored name.
+func (ScanJob) Kind() string { return "scan" }
+
+// InsertOpts allows one attempt, since each tick replaces a job that was lost.
+func (ScanJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: ScanQueue, MaxAttempts: 1}
+}
+
 // waitingJobs is a query for one argument of each job of a kind that no worker has taken. One that was taken
 // does not count: its process may be dead.
 func waitingJobs(job river.JobArgs, argument string) string {
@@ -78,6 +106,24 @@ func (s *Store) NewJobClient(config *river.Config) (*river.Client[*sql.Tx], erro
 func (tx *Tx) Enqueue(ctx context.Context, job river.JobArgs) error {
 	_, err := tx.store.jobs.InsertTx(ctx, tx.tx, job, nil)
 	return err
+}
+
+// EnqueueRun adds the job of a run that is at the head of its stack's queue.
+func (tx *Tx) EnqueueRun(ctx context.Context, run model.Run) error {
+	options := RunJob{}.InsertOpts()
+	if run.Operation == model.OpScale {
+		options.Queue = ScaleQueue
+	}
+	_, err := tx.store.jobs.InsertTx(ctx, tx.tx, RunJob{RunID: run.ID}, &options)
+	return err
+}
+
+// EnqueueScan adds a job unless one is waiting.
+func (tx *Tx) EnqueueScan(ctx context.Context) error {
+	if waiting, err := all(ctx, tx.db, self[int], `SELECT 1 `+fromWaiting(ScanJob{})+` LIMIT 1`); err != nil || waiting != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, ScanJob{})
 }
 
 // EnqueueRepair takes the place of a repair that waits to be tried again, so that a stack has one at most.

@@ -8,13 +8,14 @@ import (
 )
 
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
-	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired`
+	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity`
 
 func runFields(r *model.Run) []any {
 	return []any{
 		&r.ID, &r.StackID, &r.Operation, &r.Status, &r.Version, &r.BaseVersion, &r.PreviewID, &r.Basis, &r.Cancellation, &r.Touched,
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
+		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity),
 	}
 }
 

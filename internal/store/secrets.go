@@ -6,10 +6,10 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const secretColumns = `name, sealed, edition, deployed_edition, author, updated_at` //nolint:gosec // They are columns' names.
+const secretColumns = `name, sealed, edition, deployed_edition, deployed_sealed, author, updated_at` //nolint:gosec // They are columns' names.
 
 func secretFields(s *model.Secret) []any {
-	return []any{&s.Name, &s.Sealed, &s.Edition, &s.DeployedEdition, &s.Author, millis{&s.UpdatedAt}}
+	return []any{&s.Name, &s.Sealed, &s.Edition, &s.DeployedEdition, &s.DeployedSealed, &s.Author, millis{&s.UpdatedAt}}
 }
 
 // Secrets lists a stack's secrets by name.
@@ -30,15 +30,12 @@ func (tx *Tx) DeleteSecret(ctx context.Context, stackID, name string) error {
 	return tx.exec(ctx, `DELETE FROM secrets WHERE stack_id = $1 AND name = $2`, stackID, name)
 }
 
-// MarkSecretsDeployed records which edition of each secret is now in the cloud. The others have none there.
-func (tx *Tx) MarkSecretsDeployed(ctx context.Context, stackID string, editions map[string]string) error {
-	if err := tx.exec(ctx, `UPDATE secrets SET deployed_edition = '' WHERE stack_id = $1`, stackID); err != nil {
-		return err
+// MarkSecretsDeployed records which edition and value of each secret is now in the cloud. The others have none there.
+func (tx *Tx) MarkSecretsDeployed(ctx context.Context, stackID string, deployed []model.Secret) error {
+	err := tx.exec(ctx, `UPDATE secrets SET deployed_edition = '', deployed_sealed = '' WHERE stack_id = $1`, stackID)
+	for i := 0; i < len(deployed) && err == nil; i++ {
+		err = tx.exec(ctx, `UPDATE secrets SET deployed_edition = $3, deployed_sealed = $4 WHERE stack_id = $1 AND name = $2`,
+			stackID, deployed[i].Name, deployed[i].Edition, deployed[i].Sealed)
 	}
-	for name, edition := range editions {
-		if err := tx.exec(ctx, `UPDATE secrets SET deployed_edition = $3 WHERE stack_id = $1 AND name = $2`, stackID, name, edition); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -2,15 +2,18 @@ package store
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stoker/stoker/internal/model"
 )
 
 const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
 	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
-	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key`
+	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key,
+	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding`
 
 func stackFields(s *model.Stack) []any {
 	return []any{
@@ -18,6 +21,8 @@ func stackFields(s *model.Stack) []any {
 		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax,
 		&s.Footprint.MonthlyMin, &s.Footprint.MonthlyMax, &s.ResourceUID,
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt}, &s.HeldKey,
+		&s.LostVersion, &s.Footprint.HourlySaved, jsonColumn(&s.Automation), jsonColumn(&s.Drift), millis{&s.DueAt}, millis{&s.DeepAt},
+		new(s.NeedsAttention()), new(s.Drift.Noteworthy()),
 	}
 }
 
@@ -46,11 +51,11 @@ type StackFilter struct {
 	// Actor limits the list to what that actor may see.
 	Actor model.Actor
 	// Search is a part of env/name.
-	Search        string
-	NeedAttention bool
+	Search string
+	// Env, Name and Team must match, unless they are empty.
+	Env, Name, Team           string
+	NeedAttention, HasFinding bool
 }
-
-const needsAttention = `s.status IN ('failed', 'incomplete', 'missing')`
 
 func (f StackFilter) where() (string, []any) {
 	conditions, args := []string{"TRUE"}, []any{}
@@ -65,8 +70,17 @@ func (f StackFilter) where() (string, []any) {
 		args = append(args, "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
 		conditions = append(conditions, `s.env || '/' || s.name LIKE $`+strconv.Itoa(len(args))+` ESCAPE '\'`)
 	}
+	for _, match := range []struct{ column, value string }{{"env", f.Env}, {"name", f.Name}, {"team", f.Team}} {
+		if match.value != "" {
+			args = append(args, match.value)
+			conditions = append(conditions, "s."+match.column+" = "+placeholders(len(args), 1))
+		}
+	}
 	if f.NeedAttention {
-		conditions = append(conditions, needsAttention)
+		conditions = append(conditions, "s.needs_attention")
+	}
+	if f.HasFinding {
+		conditions = append(conditions, "s.has_finding")
 	}
 	return "WHERE " + strings.Join(conditions, " AND "), args
 }
@@ -80,13 +94,29 @@ func (r Reads) Stacks(ctx context.Context, filter StackFilter, afterEnv, afterNa
 		ORDER BY s.env, s.name LIMIT `+placeholders(len(args)+3, 1), append(args, afterEnv, afterName, limit)...)
 }
 
+// AllStacks is Stacks without pages.
+func (r Reads) AllStacks(ctx context.Context, filter StackFilter) ([]model.Stack, error) {
+	return r.Stacks(ctx, filter, "", "", math.MaxInt32)
+}
+
+// DueStacks lists the ids of those that automation should look at, the longest overdue first.
+func (r Reads) DueStacks(ctx context.Context, now time.Time) ([]string, error) {
+	return all(ctx, r.db, self[string], `SELECT id FROM stacks WHERE due_at > 0 AND due_at <= $1 ORDER BY due_at`, millis{&now})
+}
+
+// StackToCheck finds the stack that has waited longest for its daily check, unless another's is unfinished.
+func (r Reads) StackToCheck(ctx context.Context, now time.Time) (model.Stack, error) {
+	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.deep_at > 0 AND s.deep_at <= $1
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at = 0 AND cause = $2) ORDER BY s.deep_at LIMIT 1`, millis{&now}, model.CauseDailyCheck)
+}
+
 // Totals sums up the stacks that a filter keeps.
 func (r Reads) Totals(ctx context.Context, filter StackFilter) (model.Totals, error) {
 	where, args := filter.where()
 	return one(ctx, r.db, "total", func(t *model.Totals) []any {
 		f := &t.Footprint
 		return []any{&t.Stacks, &t.Live, &t.NeedAttention, &f.GPUsMin, &f.GPUsMax, &f.HourlyMin, &f.HourlyMax, &f.MonthlyMin, &f.MonthlyMax}
-	}, `SELECT count(*), count(*) FILTER (WHERE holds_resources), count(*) FILTER (WHERE `+needsAttention+`),
+	}, `SELECT count(*), count(*) FILTER (WHERE holds_resources), count(*) FILTER (WHERE needs_attention),
 		coalesce(sum(gpus_min), 0), coalesce(sum(gpus_max), 0), coalesce(sum(hourly_min), 0), coalesce(sum(hourly_max), 0),
 		coalesce(sum(monthly_min), 0), coalesce(sum(monthly_max), 0)
 		FROM stacks s `+where, args...)

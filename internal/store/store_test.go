@@ -117,11 +117,11 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		request := model.ExecutionRequest{StackID: stack.ID, Actor: "admin", Key: "key", Digest: "digest", Execution: "second"}
 		write(t, s, func(ctx context.Context, tx *Tx) error {
 			return errors.Join(tx.PutSecret(ctx, stack.ID, model.Secret{Name: "token"}), tx.PutSecret(ctx, stack.ID, secret),
-				tx.MarkSecretsDeployed(ctx, stack.ID, map[string]string{"token": "1"}), tx.InsertSession(ctx, "hash", "credential", moment, moment.Add(time.Hour)),
+				tx.MarkSecretsDeployed(ctx, stack.ID, []model.Secret{{Name: "token", Edition: "1", Sealed: "earlier"}}), tx.InsertSession(ctx, "hash", "credential", moment, moment.Add(time.Hour)),
 				tx.PutExecutionRequest(ctx, model.ExecutionRequest{StackID: stack.ID, Actor: "admin", Key: "key", Digest: "digest"}, moment),
 				tx.PutExecutionRequest(ctx, request, moment))
 		})
-		secret.DeployedEdition = "1"
+		secret.DeployedEdition, secret.DeployedSealed = "1", "earlier"
 		same(t, "the stack", found(s.Stack(ctx, "dev", "pool")), stack)
 		same(t, "by what it holds", found(s.StackOfResource(ctx, "held-pool")), stack)
 		same(t, "the run", found(s.RunByKey(ctx, stack.ID, "admin", "key-run")), run)

@@ -171,6 +171,24 @@ func (c *Cloud) EditPool(name string, edit func(*runpb.WorkerPool)) {
 	Check(c.t, err)
 }
 
+// EditService changes a service behind Stoker's back.
+func (c *Cloud) EditService(name string, edit func(*runpb.Service)) {
+	c.t.Helper()
+	service := c.Service(name)
+	edit(service)
+	_, err := c.Services.UpdateService(c.t.Context(), &runpb.UpdateServiceRequest{Service: service})
+	Check(c.t, err)
+}
+
+// EditJob changes a job behind Stoker's back.
+func (c *Cloud) EditJob(name string, edit func(*runpb.Job)) {
+	c.t.Helper()
+	job := c.Job(name)
+	edit(job)
+	_, err := c.Jobs.UpdateJob(c.t.Context(), &runpb.UpdateJobRequest{Job: job})
+	Check(c.t, err)
+}
+
 // DeletePool deletes a pool behind Stoker's back.
 func (c *Cloud) DeletePool(name string) {
 	c.t.Helper()

@@ -10,6 +10,7 @@ type Stack struct {
 	HoldsResources          bool
 	Outputs                 map[string]string
 	Cost, LiveCost          Cost
+	Drift                   Finding
 }
 
 // Cost is an estimate in a reply.
@@ -24,6 +25,7 @@ type Changes struct{ Create, Update, Replace, Delete int }
 // Run is a run in a reply.
 type Run struct {
 	ID, Operation, Status  string
+	Cause, RequestedBy     string
 	Version, Ahead         int
 	WaitingFor, Disruption string
 	Cancelling, LogExpired bool

@@ -57,7 +57,7 @@ func ToolOptions() toolchain.Options {
 // Serve starts a sandbox in this process. edit may change its configuration.
 func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 	t.Helper()
-	loaded, err := config.Load("", []model.Environment{{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL}})
+	loaded, err := config.Load("", []model.Environment{{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL}}, "")
 	Check(t, err)
 	settings := server.Config{
 		Environments: loaded.Environments, Catalog: loaded.Catalog, Templates: loaded.Templates,

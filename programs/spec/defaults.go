@@ -29,9 +29,15 @@ func (c *checker) fillDefaults() {
 	if s.BinaryAuthorization != nil {
 		s.BinaryAuthorization.Policy = cmp.Or(s.BinaryAuthorization.Policy, DefaultPolicy)
 	}
+	if s.Schedule != nil {
+		s.Schedule.fillDefaults()
+	}
+	s.Drift.Action = cmp.Or(s.Drift.Action, DriftReport)
 	switch s.Kind {
 	case KindWorkerPool:
-		s.Scaling.Instances = cmp.Or(s.Scaling.Instances, new(1))
+		if !s.Scaling.External {
+			s.Scaling.Instances = cmp.Or(s.Scaling.Instances, new(1))
+		}
 	case KindService:
 		c.fillServiceDefaults()
 	case KindJob:

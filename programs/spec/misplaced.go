@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const howScalingWorks = "Cloud Run does not scale a worker pool by itself, so give it scaling.instances; a service scales between scaling.min and scaling.max"
+const howScalingWorks = "Cloud Run does not scale a worker pool by itself, so give it scaling.instances, or scaling.external if you run an autoscaler; a service scales between scaling.min and scaling.max"
 
 func asksForAutoscaling(path string, node *yaml.Node) bool {
 	return (path == "scaling" || path == "scaling.instances") && strings.HasPrefix(fold(node.Value), "auto")
@@ -39,9 +39,9 @@ var kindNames = map[Kind]string{KindWorkerPool: "a worker pool", KindService: "a
 
 // instead says what to do about a field that the kind does not have, by the field's name.
 var instead = map[string]string{
-	"min": howScalingWorks, "max": howScalingWorks, "instances": "give a service scaling.min and scaling.max",
+	"min": howScalingWorks, "external": "a service scales by itself", "instances": "give a service scaling.min and scaling.max",
 	"scaling": "a job has job.tasks and job.parallelism", "port": "only a service takes requests", "service": "only a service takes requests",
-	"livenessProbe": "Cloud Run refuses one on a job", "split": "a job has no revisions",
+	"livenessProbe": "Cloud Run refuses one on a job", "split": "a job has no revisions", "schedule": "a job has job.cron",
 }
 
 func (c *checker) refuseOtherKinds(fields []limitedField) {

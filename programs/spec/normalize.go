@@ -39,6 +39,9 @@ func (c *checker) normalize() {
 	if policy := s.BinaryAuthorization; policy != nil {
 		policy.Policy = keyword(policy.Policy, DefaultPolicy)
 	}
+	if s.Schedule != nil {
+		c.normalizeSchedule(s.Schedule)
+	}
 	if job := s.Job; job != nil {
 		job.Cron = strings.ToLower(strings.Join(strings.Fields(job.Cron), " "))
 		job.Cron = cmp.Or(cronShorthands[job.Cron], job.Cron)

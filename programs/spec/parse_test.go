@@ -64,13 +64,13 @@ func TestDefaultsAreWrittenOut(t *testing.T) {
 	t.Parallel()
 	const head = "name: a\nregion: us-central1\ncontainers: [{image: i}]\n"
 	for text, want := range map[string]string{
-		"kind: workerPool": `"scaling":{"instances":1},"containers":[{"image":"i","cpu":"1","memory":"512Mi"}]}`,
+		"kind: workerPool": `"scaling":{"instances":1},"containers":[{"image":"i","cpu":"1","memory":"512Mi"}],"drift":{"action":"report"}}`,
 		"kind: workerPool\ngpu: {type: nvidia-rtx-pro-6000}": `"gpu":{"type":"nvidia-rtx-pro-6000","zonalRedundancy":false},` +
-			`"scaling":{"instances":1},"containers":[{"image":"i","cpu":"20","memory":"80Gi"}]}`,
-		"kind: job\ngpu: {type: nvidia-l4}": `"gpu":{"type":"nvidia-l4","zonalRedundancy":false},"containers":[{"image":"i","cpu":"4","memory":"16Gi"}],` +
+			`"scaling":{"instances":1},"containers":[{"image":"i","cpu":"20","memory":"80Gi"}],"drift":{"action":"report"}}`,
+		"kind: job\ngpu: {type: nvidia-l4}": `"gpu":{"type":"nvidia-l4","zonalRedundancy":false},"containers":[{"image":"i","cpu":"4","memory":"16Gi"}],"drift":{"action":"report"},` +
 			`"job":{"tasks":1,"parallelism":1,"retries":3,"timeout":"10m"}}`,
 		"kind: service\ngpu: {type: nvidia-l4}": `"gpu":{"type":"nvidia-l4","zonalRedundancy":false},"scaling":{"min":0,"max":1},` +
-			`"containers":[{"image":"i","cpu":"4","memory":"16Gi","port":8080}],` +
+			`"containers":[{"image":"i","cpu":"4","memory":"16Gi","port":8080}],"drift":{"action":"report"},` +
 			`"service":{"ingress":"all","public":false,"concurrency":80,"timeout":"300s","billing":"instance"}}`,
 	} {
 		document, err := json.Marshal(mustParse(t, head+text))

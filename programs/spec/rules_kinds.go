@@ -4,12 +4,35 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 )
 
 func (c *checker) checkWorkerPool() {
+	if c.spec.Scaling.External {
+		c.checkExternal()
+		return
+	}
+	if c.spec.Scaling.Max != nil {
+		c.refuse("scaling.max", "belongs to a service, or goes with scaling.external; %s", howScalingWorks)
+	}
 	c.checkRange("scaling.instances", c.spec.Scaling.Instances, 0, c.catalog.Limits.Instances)
+	c.checkSchedule(c.catalog.Limits.Instances)
 	c.checkQuota("scaling.instances")
+}
+
+func (c *checker) checkExternal() {
+	const because = "with scaling.external, the autoscaler sets the count; remove one of the two"
+	if c.spec.Scaling.Instances != nil {
+		c.refuse("scaling.instances", because)
+	}
+	if c.spec.Schedule != nil {
+		c.refuse("schedule", because)
+	}
+	if c.spec.Scaling.Max == nil {
+		c.refuse("scaling.max", "is required with scaling.external: the most instances that the autoscaler may run")
+		return
+	}
+	c.checkRange("scaling.max", c.spec.Scaling.Max, 1, c.catalog.Limits.Instances)
+	c.checkQuota("scaling.max")
 }
 
 func (c *checker) checkJob() {
@@ -23,14 +46,11 @@ func (c *checker) checkJob() {
 	}
 	c.checkDuration("job.timeout", job.Timeout, longest)
 	c.checkQuota("job.parallelism")
-	c.checkSchedule(*job)
+	c.checkCron(*job)
 }
 
-func (c *checker) checkSchedule(job Job) {
-	// Local is this machine's zone, which means nothing to Google.
-	if _, err := time.LoadLocation(job.TimeZone); err != nil || job.TimeZone == "Local" {
-		c.refuse("job.timeZone", "%s is not a time zone; write it like Europe/Berlin or America/New_York, with the capitals", quote(job.TimeZone))
-	}
+func (c *checker) checkCron(job Job) {
+	c.checkTimeZone("job.timeZone", job.TimeZone)
 	if job.CronRegion != "" {
 		c.checkRegion("job.cronRegion", job.CronRegion)
 	}
@@ -54,6 +74,9 @@ func (c *checker) checkSchedule(job Job) {
 // checkQuota warns of whatever the most instances need, and a project may not have. path sets their count.
 func (c *checker) checkQuota(path string) {
 	s, quota := c.spec, c.catalog.Quota
+	if c.faultyInside("schedule") {
+		s.Schedule = nil
+	}
 	_, most := s.InstanceRange()
 	cpu, memory := s.size()
 	count := float64(most)

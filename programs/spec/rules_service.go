@@ -22,6 +22,7 @@ func (c *checker) checkService() {
 	if least, most := *s.Scaling.Min, *s.Scaling.Max; least > most && !c.refused("scaling.max") {
 		c.refuse("scaling.min", "is %d, above scaling.max of %d", least, most)
 	}
+	c.checkSchedule(*s.Scaling.Max)
 	c.checkQuota("scaling.max")
 	c.checkPorts()
 	c.checkCallers()

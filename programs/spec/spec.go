@@ -40,6 +40,7 @@ type Spec struct {
 	BillingLabels       *bool                `json:"billingLabels,omitempty" title:"Show the team, the stack and the labels in Billing" unset:"true" doc:"Puts the labels, and stoker-team, stoker-env, stoker-name and stoker-stack, on each revision. Only a revision's labels reach Billing."`
 	GPU                 *GPU                 `json:"gpu,omitempty" title:"GPU" unset:"No GPU" doc:"One GPU for each instance."`
 	Scaling             Scaling              `json:"scaling,omitzero" required:"false" title:"Scaling" kinds:"workerPool,service" doc:"How many instances run."`
+	Schedule            *Schedule            `json:"schedule,omitempty" title:"Schedule" kinds:"workerPool,service" unset:"None" doc:"Other counts for some times of the week. Outside every window, scaling holds."`
 	Containers          []Container          `json:"containers" nullable:"false" title:"Containers" needed:"true" doc:"The containers of one instance, up to 10."`
 	Volumes             []Volume             `json:"volumes,omitempty" title:"Volumes" doc:"What the containers can mount. Each has one source."`
 	Network             *Network             `json:"network,omitempty" title:"Network" unset:"No VPC" doc:"A way into a VPC: direct, or through a connector."`
@@ -48,6 +49,7 @@ type Spec struct {
 	BinaryAuthorization *BinaryAuthorization `json:"binaryAuthorization,omitempty" title:"Binary Authorization" unset:"Off" doc:"Lets only the images that a policy admits run."`
 	Split               []Share              `json:"split,omitempty" title:"Split" kinds:"workerPool,service" unset:"All on the latest revision" doc:"Shares a service's traffic, or a pool's instances, among revisions."`
 	Protect             bool                 `json:"protect,omitempty" title:"Protect: refuse to destroy or replace it" unset:"false" doc:"Refuses destroy and replace, from the first successful deployment until one without it."`
+	Drift               Drift                `json:"drift,omitzero" required:"false" title:"Drift" doc:"What to do about a change that is made outside Stoker."`
 	Service             *Service             `json:"service,omitempty" title:"Service" kinds:"service" doc:"How it takes requests."`
 	Job                 *Job                 `json:"job,omitempty" title:"Job" kinds:"job" doc:"What one execution is, and when it runs."`
 }
@@ -62,8 +64,9 @@ type GPU struct {
 // Scaling is a worker pool's fixed count, or a service's range.
 type Scaling struct {
 	Instances *int `json:"instances,omitempty" title:"Instances" kinds:"workerPool" unset:"1" doc:"Each is billed while it runs, busy or not. 0 turns the pool off."`
-	Min       *int `json:"min,omitempty" title:"Min instances" kinds:"service" unset:"0" doc:"Instances kept running when idle."`
-	Max       *int `json:"max,omitempty" title:"Max instances" kinds:"service" unset:"1 with a GPU, else 10" doc:"The most instances of one revision."`
+	Min       *int `json:"min,omitempty" title:"Min instances" kinds:"service" unset:"0" doc:"Instances kept running when idle. The revisions share them."`
+	Max       *int `json:"max,omitempty" title:"Max instances" unset:"1 with a GPU, else 10" doc:"The most instances of one revision of a service. With external it is required: the most that the autoscaler may run."`
+	External  bool `json:"external,omitempty" title:"An outside autoscaler sets the count" kinds:"workerPool" unset:"false" doc:"Deployments leave the count alone, and a new pool starts at 0. Only a count above max is drift, and the pool is priced at max."`
 }
 
 // Latest stands for the newest revision in a Share, and for the newest version of a secret.
@@ -87,24 +90,24 @@ func (s Spec) GPUContainer() int {
 	return slices.IndexFunc(s.Containers, func(c Container) bool { return s.GPU.Container == "" || c.Name == s.GPU.Container })
 }
 
-// InstanceRange is the least and the most instances that a parsed spec runs. For a job, the most is that
-// of one execution.
+// InstanceRange is the least and the most instances that a parsed spec runs in a week. For a job, the most
+// is that of one execution.
 func (s Spec) InstanceRange() (least, most int) {
 	switch s.Kind {
 	case KindService:
-		// Each revision that can be reached scales by itself. Older ones are taken to have this one's range.
+		// Each revision that can be reached scales by itself. Older ones are taken to have this one's maximum.
 		reached := map[string]bool{}
 		for _, share := range s.Split {
 			if share.Percent > 0 || share.Tag != "" {
 				reached[share.Revision] = true
 			}
 		}
-		revisions := max(1, len(reached))
-		return revisions * *s.Scaling.Min, revisions * *s.Scaling.Max
+		return slices.Min(s.Week()), max(1, len(reached)) * *s.Scaling.Max
 	case KindJob:
 		return 0, min(cmp.Or(*s.Job.Parallelism, *s.Job.Tasks), *s.Job.Tasks)
 	default:
-		return *s.Scaling.Instances, *s.Scaling.Instances
+		week := s.Week()
+		return slices.Min(week), slices.Max(week)
 	}
 }
 

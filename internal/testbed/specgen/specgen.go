@@ -89,6 +89,10 @@ func (d drawer) spec(name string) spec.Spec {
 	if s.Encryption != nil && s.Encryption.RevocationAction != "" {
 		s.Encryption.ShutdownDuration = maybe[spec.Duration](d, "2h")
 	}
+	s.Drift.Action, s.Schedule = maybe(d, spec.DriftRevert), only(d, d.schedule(), pool, service)
+	if s.Schedule == nil && only(d, true, pool) {
+		s.Scaling = spec.Scaling{External: true, Max: new(d.number(1, 5))}
+	}
 	share := d.number(0, 100)
 	s.Split = only(d, []spec.Share{{Percent: share}, {Revision: s.CloudName() + "-00001-abc", Percent: 100 - share, Tag: only(d, "old", service)}}, pool, service)
 	for i := range d.number(1, 3) {
@@ -107,6 +111,13 @@ func (d drawer) service() *spec.Service {
 		H2C: maybe(d, true), StartupBoost: maybe(d, true), SessionAffinity: maybe(d, true), ExecutionEnvironment: maybe(d, spec.Gen2),
 		CustomAudiences: maybe(d, []string{"two words", "a,b"}), Mesh: maybe(d, "mesh"),
 	}
+}
+
+func (d drawer) schedule() *spec.Schedule {
+	return &spec.Schedule{TimeZone: pick(d, "UTC", "America/New_York"), Windows: []spec.Window{
+		{Days: pick(d, nil, []string{"mon-thu", "sun"}), From: "19:30", To: maybe(d, "07:00"), Instances: new(0)},
+		{Days: []string{"wed"}, From: "09:00", To: "17:00", Instances: new(d.number(0, 1))},
+	}[:d.number(1, 2)]}
 }
 
 func (d drawer) job() *spec.Job {

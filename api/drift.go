@@ -1,0 +1,136 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+type scanRequest struct {
+	Env   string `json:"env,omitempty" doc:"Only this environment."`
+	Stack string `json:"stack,omitempty" example:"sandbox/transcriber" doc:"Only this stack."`
+}
+
+type startScanInput struct{ Body *scanRequest }
+
+type startScanOutput struct {
+	Location string `header:"Location"`
+	Body     scan
+}
+
+type getScanInput struct {
+	ID   string `path:"id"`
+	Wait string `query:"wait" example:"30s" doc:"Hold the answer until the scan ends, for this long or 10m at most."`
+}
+
+type resolution struct {
+	Fields      []string `json:"fields,omitempty" doc:"Their paths. Left out, all that are not accepted."`
+	Fingerprint string   `json:"fingerprint,omitempty" doc:"The finding's, as you saw it."`
+}
+
+type resolveInput struct {
+	Env            string `path:"env"`
+	Name           string `path:"name"`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated revert with the same key returns the first one's run."`
+	Body           *resolution
+}
+
+func (in resolveInput) resolution() fleet.Resolution {
+	body := cmp.Or(in.Body, &resolution{})
+	return fleet.Resolution{Ask: fleet.Ask{Env: in.Env, Name: in.Name, IdempotencyKey: in.IdempotencyKey}, Paths: body.Fields, Seen: body.Fingerprint}
+}
+
+type acceptRequest struct {
+	Fields      []string `json:"fields,omitempty" doc:"Their paths. Left out, all that are not accepted."`
+	Fingerprint string   `json:"fingerprint,omitempty" doc:"The finding's, as you saw it."`
+	Until       *string  `json:"until,omitempty" example:"2027-01-31" doc:"A time with its zone, or a date, which means its end in UTC."`
+	For         *string  `json:"for,omitempty" doc:"In place of until: a length of time from now, as in 7d."`
+}
+
+type acceptInput struct {
+	Env  string `path:"env"`
+	Name string `path:"name"`
+	Body acceptRequest
+}
+
+type spendInput struct {
+	Days int `query:"days" default:"30" minimum:"1" maximum:"366"`
+}
+
+type spend struct {
+	Day   string  `json:"day" example:"2027-01-31" doc:"In UTC."`
+	Team  string  `json:"team"`
+	Min   float64 `json:"min" doc:"US dollars at list price, for the instances that were kept running."`
+	Max   float64 `json:"max" doc:"As if each service had been at its maximum."`
+	Saved float64 `json:"saved" doc:"What schedules took off running their highest counts all day."`
+}
+
+func (r *routes) addDriftRoutes() {
+	route := func(id, method, path string, status int, summary string) huma.Operation {
+		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{"Drift"}, DefaultStatus: status, Summary: summary}
+	}
+	register(r, route("startScan", http.MethodPost, "/drift/scans", http.StatusAccepted, "Scan the fleet, an environment or a stack"),
+		func(ctx context.Context, actor model.Actor, in *startScanInput) (*startScanOutput, error) {
+			body := cmp.Or(in.Body, &scanRequest{})
+			env, name, whole := strings.Cut(body.Stack, "/")
+			if !whole {
+				env, name = body.Env, body.Stack
+			}
+			if body.Stack != "" && (env == "" || name == "" || env != cmp.Or(body.Env, env)) {
+				return nil, model.Errorf(model.Invalid, "Name the stack with its environment, as in prod/chat.").At("stack")
+			}
+			queued, err := r.fleet.RequestScan(ctx, actor, env, name)
+			return &startScanOutput{prefix + "/drift/scans/" + queued.ID, scanOf(queued)}, err
+		})
+
+	register(r, route("getScan", http.MethodGet, "/drift/scans/{id}", http.StatusOK, "Get a scan, or wait for it"),
+		func(ctx context.Context, actor model.Actor, in *getScanInput) (*reply[scan], error) {
+			wait, err := parseWait(in.Wait)
+			if err != nil {
+				return nil, err
+			}
+			found, err := r.fleet.AwaitScan(ctx, actor, in.ID, time.After(wait))
+			return &reply[scan]{scanOf(found)}, err
+		})
+
+	register(r, route("getFindings", http.MethodGet, "/drift", http.StatusOK, "Get the findings that stand now"),
+		func(ctx context.Context, actor model.Actor, _ *struct{}) (*reply[findings], error) {
+			found, err := r.fleet.Findings(ctx, actor)
+			return &reply[findings]{findingsOf(found.Report)}, err
+		})
+
+	register(r, route("revertDrift", http.MethodPost, stackRoute+"/drift/revert", http.StatusAccepted, "Give fields their wanted values"),
+		func(ctx context.Context, actor model.Actor, in *resolveInput) (*startRunOutput, error) {
+			return started(r.fleet.Revert(ctx, actor, in.resolution()))
+		})
+
+	register(r, route("adoptDrift", http.MethodPost, stackRoute+"/drift/adopt", http.StatusOK, "Save fields' live values as a new version"),
+		func(ctx context.Context, actor model.Actor, in *resolveInput) (*stackOutput, error) {
+			return stackReply(r.fleet.Adopt(ctx, actor, in.resolution()))
+		})
+
+	register(r, route("acceptDrift", http.MethodPost, stackRoute+"/drift/accept", http.StatusOK, "Let fields keep their live values for a while"),
+		func(ctx context.Context, actor model.Actor, in *acceptInput) (*stackOutput, error) {
+			until, err := when(in.Body.Until, "until", in.Body.For, "for")
+			if err != nil {
+				return nil, err
+			}
+			chosen := fleet.Resolution{Ask: fleet.Ask{Env: in.Env, Name: in.Name}, Paths: in.Body.Fields, Seen: in.Body.Fingerprint}
+			return stackReply(r.fleet.Accept(ctx, actor, chosen, until))
+		})
+
+	register(r, huma.Operation{OperationID: "listSpend", Method: http.MethodGet, Path: "/spend", Tags: []string{"Capacity"}, Summary: "List estimated spend by day and team"},
+		func(ctx context.Context, actor model.Actor, in *spendInput) (*reply[list[spend]], error) {
+			_, days, err := r.fleet.Spend(ctx, actor, in.Days)
+			return listOf(fleet.Page[model.Spend]{Items: days}, func(s model.Spend) spend {
+				return spend{s.Day.Format(time.DateOnly), s.Team, s.Least, s.Most, s.Saved}
+			}), err
+		})
+}

@@ -1,0 +1,77 @@
+// Package capacity works out how many instances a stack should run, and when that next changes.
+package capacity
+
+import (
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// At is the capacity in force under a spec. The first that applies wins: parked, an outside autoscaler,
+// a timed override, the schedule, the spec's count. A hold stops the clock.
+func At(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
+	if stack.Hold != nil {
+		now = stack.Hold.Since
+	}
+	switch override := stack.Override; {
+	case stack.Intent == model.IntentParked:
+		return model.Capacity{Source: model.Parked}
+	case s.Scaling.External:
+		return Of(s)
+	case override != nil && now.Before(override.Until) && s.Kind == spec.KindService: // A later version may have lowered the maximum.
+		return model.Capacity{Instances: min(override.Instances, *s.Scaling.Max), Source: model.FromOverride}
+	case override != nil && now.Before(override.Until):
+		return model.Capacity{Instances: override.Instances, Source: model.FromOverride}
+	case s.Schedule != nil:
+		if count := weekOf(s).at(now); count != s.Count() {
+			return model.Capacity{Instances: count, Source: model.FromSchedule}
+		}
+	}
+	return Of(s)
+}
+
+// Of is a spec's own capacity, outside every window.
+func Of(s spec.Spec) model.Capacity {
+	if s.Scaling.External {
+		return model.Capacity{Instances: s.Count(), Source: model.External}
+	}
+	return model.Capacity{Instances: s.Count(), Source: model.FromSpec}
+}
+
+// Next is when the clock next moves what At returns, or zero if it never does.
+func Next(s spec.Spec, stack model.Stack, now time.Time) time.Time {
+	switch override := stack.Override; {
+	case stack.Hold != nil:
+		return stack.Hold.Until
+	case stack.Intent == model.IntentParked:
+	case override != nil && now.Before(override.Until):
+		return override.Until
+	case s.Schedule != nil:
+		return weekOf(s).nextChange(now)
+	}
+	return time.Time{}
+}
+
+// Counting returns the spec with another count outside its windows.
+func Counting(s spec.Spec, count int) spec.Spec {
+	switch {
+	case s.Kind == spec.KindJob:
+	case s.Kind == spec.KindService:
+		s.Scaling.Min = &count
+	case s.Scaling.External:
+		s.Scaling.Max = &count
+	default:
+		s.Scaling.Instances = &count
+	}
+	return s
+}
+
+// Fixed returns the spec as it is while a capacity holds, with no schedule.
+func Fixed(s spec.Spec, c model.Capacity) spec.Spec {
+	s.Schedule = nil
+	if !c.Counted() && s.Kind == spec.KindService {
+		s.Scaling.Max, s.Split = &c.Instances, nil // The revisions share a fixed count.
+	}
+	return Counting(s, c.Instances)
+}

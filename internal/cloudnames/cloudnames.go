@@ -1,0 +1,69 @@
+// Package cloudnames says what a spec's words become at Google, for the programs that write them and the
+// scans that read them back. The names that it makes are a stored format.
+package cloudnames
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+const (
+	// Prefix begins every label and annotation of Stoker's own.
+	Prefix = "stoker-"
+	// OwnerLabel has the id of the stack that a resource belongs to.
+	OwnerLabel = Prefix + "stack"
+	// DescriptionAnnotation has a job's description.
+	DescriptionAnnotation = Prefix + "description"
+)
+
+// GooglesProbe is what Google gives a container that has a port and no startup probe.
+var GooglesProbe = spec.Probe{TCP: &spec.TCPProbe{}, PeriodSeconds: 240, TimeoutSeconds: 240, FailureThreshold: 1}
+
+// Secret is the id in Secret Manager of a stack's stored secret.
+func Secret(stackID, name string) string { return Prefix + stackID + "-" + name }
+
+// Cron is the id of a stack's job in Cloud Scheduler.
+func Cron(stackID string) string { return Prefix + stackID }
+
+// CronRegion is where that job is.
+func CronRegion(s spec.Spec) string { return cmp.Or(s.Job.CronRegion, s.Region) }
+
+// CronName is its full name.
+func CronName(project, stackID string, s spec.Spec) string {
+	return InProject(project, "locations/"+CronRegion(s)+"/jobs", Cron(stackID))
+}
+
+// Account is a service account's address, or empty for Google's default.
+func Account(project, account string) string {
+	if account == "" || strings.Contains(account, "@") {
+		return account
+	}
+	if domain, name, scoped := strings.Cut(project, ":"); scoped {
+		project = name + "." + domain
+	}
+	return account + "@" + project + ".iam.gserviceaccount.com"
+}
+
+var defaultAccount = regexp.MustCompile(`^(\d+-compute@developer\.gserviceaccount\.com)?$`)
+
+// IsDefaultAccount tells whether an address is the one that Google fills in.
+func IsDefaultAccount(address string) bool { return defaultAccount.MatchString(address) }
+
+// InProject gives a short name its path, and leaves a full one.
+func InProject(project, collection, name string) string {
+	if name == "" || strings.Contains(name, "/") {
+		return name
+	}
+	return fmt.Sprintf("projects/%s/%s/%s", project, collection, name)
+}
+
+var collections = map[spec.Kind]string{spec.KindService: "services", spec.KindWorkerPool: "workerPools", spec.KindJob: "jobs"}
+
+// Workload is the full name of a service, a worker pool or a job.
+func Workload(project, region string, kind spec.Kind, name string) string {
+	return InProject(project, "locations/"+region+"/"+collections[kind], name)
+}

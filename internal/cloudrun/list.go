@@ -1,0 +1,52 @@
+package cloudrun
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/api/iterator"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Pacer holds back reads, as a rate.Limiter does.
+type Pacer interface{ Wait(context.Context) error }
+
+// List reads every workload of a kind in a region. A service comes without who may call it.
+func (c *Client) List(ctx context.Context, project, region string, kind spec.Kind, pace Pacer) ([]Live, error) {
+	const pageSize, limit = 500, 2 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	switch parent := "projects/" + project + "/locations/" + region; kind {
+	case spec.KindService:
+		return drain(ctx, pace, c.services.ListServices(ctx, &runpb.ListServicesRequest{Parent: parent, PageSize: pageSize}, patience...))
+	case spec.KindWorkerPool:
+		return drain(ctx, pace, c.pools.ListWorkerPools(ctx, &runpb.ListWorkerPoolsRequest{Parent: parent, PageSize: pageSize}, patience...))
+	default:
+		return drain(ctx, pace, c.jobs.ListJobs(ctx, &runpb.ListJobsRequest{Parent: parent, PageSize: pageSize}, patience...))
+	}
+}
+
+type pages[W workload] interface {
+	iterator.Pageable
+	Next() (W, error)
+}
+
+func drain[W workload](ctx context.Context, pace Pacer, list pages[W]) (all []Live, err error) {
+	for {
+		if page := list.PageInfo(); page.Remaining() == 0 && (all == nil || page.Token != "") {
+			if err := pace.Wait(ctx); err != nil {
+				return nil, err
+			}
+		}
+		w, err := list.Next()
+		if errors.Is(err, iterator.Done) {
+			return all, nil
+		} else if err != nil {
+			return nil, plain(err)
+		}
+		all = append(all, liveOf(w))
+	}
+}

@@ -1,0 +1,129 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stoker/stoker/internal/capacity"
+	"github.com/stoker/stoker/internal/drift"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Assignment is a run for a worker to do.
+type Assignment struct {
+	Run   model.Run
+	Stack model.Stack
+	// Spec is that of the run's version.
+	Spec spec.Spec
+	// Refusal, if set, is why the run must fail without doing anything.
+	Refusal *model.RunError
+	// Applied is nil while no version is deployed.
+	Applied *spec.Spec
+	// Want is what the workload should be before the run.
+	Want drift.Want
+	// Secrets are all of the stack's, by name. A run from the applied version gets the deployed values.
+	Secrets map[string]SecretValue
+	// PreviewBasis and Plan are those of the preview that the run names. Plan is nil once it is outdated.
+	PreviewBasis string
+	Plan         []byte
+}
+
+// assign gathers what a run works with. It is called when the run is accepted, and again when it starts.
+func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run model.Run) (Assignment, error) {
+	want, err := wantOf(ctx, c.Reads, stack)
+	if err != nil {
+		return Assignment{}, err
+	}
+	if run.FromApplied() {
+		run.Version = want.version
+	}
+	if run.Automatic() && run.Cause == model.CauseRevert { // Someone may have accepted a field meanwhile.
+		open := model.Among(model.Paths(stack.Drift.Open()))
+		run.Order = &model.Order{Paths: slices.DeleteFunc(slices.Clone(run.Order.Paths), func(path string) bool { return !open(path) })}
+	}
+	version, err := c.Version(ctx, stack.ID, run.Version)
+	if err != nil {
+		return Assignment{}, err
+	}
+	a := Assignment{Run: run, Stack: stack, Spec: version.Spec, Want: want.Want}
+	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
+		return Assignment{}, err
+	}
+	if a.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID, run.FromApplied()); err != nil {
+		return Assignment{}, err
+	}
+	a.Refusal = a.obstacle()
+	return a, nil
+}
+
+// target is the capacity that will be in force once a run that has started succeeds.
+func (a Assignment) target() model.Capacity {
+	s, stack := a.Spec, a.Stack
+	switch {
+	case a.Run.Parks():
+		return model.Capacity{Source: model.Parked}
+	case a.Run.Operation == model.OpRefresh || a.Run.Operation == model.OpDestroy || a.Run.Operation == model.OpDrift:
+		return model.Capacity{}
+	case a.Run.Cause == model.CauseScale:
+		s = capacity.Counting(s, a.Run.Order.Instances)
+	}
+	stack.Obey(a.Run)
+	return capacity.At(s, stack, a.Run.StartedAt)
+}
+
+func isProtected(stack model.Stack, applied *spec.Spec) bool {
+	return stack.AppliedVersion > 0 && (applied.Protect || stack.Spec.Protect)
+}
+
+func (a Assignment) obstacle() *model.RunError {
+	switch stack, run := a.Stack, a.Run; {
+	case run.Operation == model.OpScale:
+		return a.scaleObstacle()
+	case run.Operation == model.OpDestroy && isProtected(stack, a.Applied):
+		return &model.RunError{Code: model.ErrorProtected, Message: stack.Ref() + " is protected. To destroy it, first deploy a version without protect."}
+	case run.FromApplied() && !stack.Watched():
+		return notDeployed(stack)
+	case run.Cause == model.CauseRevert && !a.canRevert():
+		return notDeployed(stack)
+	case run.Operation == model.OpPreview || run.Operation == model.OpUp:
+		return a.deployObstacle()
+	default:
+		return nil
+	}
+}
+
+// canRevert needs a version that once deployed well, at a place that is still the stack's.
+func (a Assignment) canRevert() bool {
+	stack, key := a.Stack, a.Stack.ResourceKey.MovedTo(a.Spec)
+	return stack.AppliedVersion+stack.LostVersion > 0 && a.Spec.Kind == stack.Spec.Kind && (key == stack.HeldKey || key == stack.ResourceKey)
+}
+
+func (a Assignment) deployObstacle() *model.RunError {
+	switch missing := missingSecrets(a.Spec, a.Secrets); {
+	case len(missing) > 0:
+		return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].String() + "."}
+	case !a.Stack.IsReplacedBy(a.Spec):
+	case isProtected(a.Stack, a.Applied):
+		return &model.RunError{Code: model.ErrorProtected, Message: a.Stack.Ref() +
+			" is protected, and a new region or resourceName would replace it. First deploy a version without protect where it is now."}
+	case slices.ContainsFunc(a.Spec.Split, func(share spec.Share) bool { return share.Revision != spec.Latest }):
+		return &model.RunError{Code: model.ErrorPinned, Message: "A new region or resourceName replaces the workload, and its revisions go with it. Take them out of split."}
+	}
+	return nil
+}
+
+func (a *Assignment) addPreview(ctx context.Context, c *change) error {
+	if a.Run.PreviewID == "" {
+		return nil
+	}
+	preview, err := c.Run(ctx, a.Run.PreviewID)
+	if err != nil {
+		return err
+	}
+	a.PreviewBasis = preview.Basis
+	if a.Plan, err = c.Plan(ctx, preview.ID); model.Is(err, model.NotFound) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const (
+	year      = 366 * 24 * time.Hour
+	maxReason = 500
+	// UsualExtension is what one click adds to an expiry.
+	UsualExtension = 24 * time.Hour
+)
+
+// When is a moment, or else a length of time from now.
+type When struct {
+	At time.Time
+	In time.Duration
+}
+
+// resolve refuses the past, and what is too far off to be meant.
+func (w When) resolve(now time.Time, path string) (time.Time, error) {
+	at := w.At.UTC()
+	if w.At.IsZero() {
+		at = now.Add(w.In)
+	}
+	if !at.After(now) || at.After(now.Add(year)) {
+		return at, model.Errorf(model.Invalid, "The time must be in the future, by a year at most.").At(path)
+	}
+	return at, nil
+}
+
+func (f *Fleet) control(ctx context.Context, actor model.Actor, env, name string, edit func(*change, *model.Stack) error) (Stack, error) {
+	var stack model.Stack
+	err := f.change(ctx, func(c *change) (err error) {
+		if stack, err = stackFor(ctx, c.Reads, actor, env, name); err != nil {
+			return err
+		}
+		if err := edit(c, &stack); err != nil {
+			return err
+		}
+		stack.UpdatedAt = c.now
+		return c.saveStack(ctx, stack)
+	})
+	if err != nil {
+		return Stack{}, err
+	}
+	return f.priced(stack), nil
+}
+
+// Hold pauses all automation on a stack: for a while, or if that is 0, until Release.
+func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason string, while time.Duration) (Stack, error) {
+	if reason = strings.TrimSpace(reason); utf8.RuneCountInString(reason) > maxReason {
+		return Stack{}, model.Errorf(model.Invalid, "A reason may have %d characters.", maxReason).At("reason")
+	}
+	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) (err error) {
+		hold := model.Hold{Since: c.now, By: actor.Name, Reason: reason}
+		if stack.Hold != nil { // The clock stays where it stopped.
+			hold.Since = stack.Hold.Since
+		}
+		if stack.Hold = &hold; while != 0 {
+			hold.Until, err = When{In: while}.resolve(c.now, "for")
+		}
+		return err
+	})
+}
+
+// Release ends a hold. Automation then catches up.
+func (f *Fleet) Release(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
+	return f.control(ctx, actor, env, name, func(_ *change, stack *model.Stack) error {
+		stack.Hold = nil
+		return nil
+	})
+}
+
+// SetExpiry has a stack parked or destroyed at a time.
+func (f *Fleet) SetExpiry(ctx context.Context, actor model.Actor, env, name string, action model.ExpiryAction, when When) (Stack, error) {
+	if action != model.ExpiryParks && action != model.ExpiryDestroys {
+		return Stack{}, model.Errorf(model.Invalid, "The action must be park or destroy.").At("action")
+	}
+	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) error {
+		applied, err := appliedSpec(ctx, c.Reads, *stack)
+		if err != nil {
+			return err
+		}
+		if action == model.ExpiryDestroys && (stack.Spec.Protect || isProtected(*stack, applied)) {
+			return model.Errorf(model.Conflict, "%s is protected, so it can expire only by parking.", stack.Ref()).At("action")
+		}
+		return c.expire(stack, model.Expiry{Action: action, By: actor.Name}, when, "at")
+	})
+}
+
+func (c *change) expire(stack *model.Stack, expiry model.Expiry, when When, path string) (err error) {
+	expiry.At, err = when.resolve(c.now, path)
+	expiry.Near = expiry.At.Sub(c.now) <= model.ExpiryWarning
+	stack.Expiry, stack.RetryAt = &expiry, time.Time{}
+	return err
+}
+
+// Extend puts a stack's expiry off. If from is set, it does so only while the expiry is still that, so
+// that a second click adds nothing.
+func (f *Fleet) Extend(ctx context.Context, actor model.Actor, env, name string, by time.Duration, from time.Time) (Stack, error) {
+	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) error {
+		switch expiry := stack.Expiry; {
+		case expiry == nil || stack.Status == model.StackDestroying:
+			return model.Errorf(model.Conflict, "%s has no expiry to extend, or it has already been carried out.", stack.Ref())
+		case !from.IsZero() && !from.Equal(expiry.At):
+			return nil
+		default:
+			return c.expire(stack, model.Expiry{Action: expiry.Action, By: actor.Name}, When{At: c.now.Add(max(0, expiry.At.Sub(c.now)) + by)}, "by")
+		}
+	})
+}
+
+// ClearExpiry lets a stack run on.
+func (f *Fleet) ClearExpiry(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
+	return f.control(ctx, actor, env, name, func(_ *change, stack *model.Stack) error {
+		stack.Expiry = nil
+		return nil
+	})
+}

@@ -1,0 +1,117 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stoker/stoker/internal/drift"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+)
+
+// observe records what was seen of a stack's workload. The caller stores the stack.
+func (f *Fleet) observe(ctx context.Context, c *change, stack *model.Stack, seen model.Observation) error {
+	if stack.Drift.CheckedAt, stack.Drift.Failure = c.now, seen.Failure; seen.Failure != "" {
+		return nil
+	}
+	return f.judge(ctx, c, stack, seen.Reading)
+}
+
+// judge compares a reading, which is nil for a workload that is gone, with what the stack now wants.
+func (f *Fleet) judge(ctx context.Context, c *change, stack *model.Stack, live *model.Reading) error {
+	want, err := wantOf(ctx, c.Reads, *stack)
+	if err != nil {
+		return err
+	}
+	d := &stack.Drift
+	d.Reading, d.Trouble, d.ChangedBy, d.ChangedAt = nil, nil, "", time.Time{}
+	if live == nil {
+		d.Fields, d.Deep = []model.Field{drift.Deleted}, nil
+	} else if d.Fields, d.Trouble = want.Compare(*live), live.Trouble; len(d.All()) > 0 {
+		d.Reading = live
+	}
+	if live != nil && slices.ContainsFunc(d.Fields, func(field model.Field) bool { return !drift.IsAccess(field.Path) }) {
+		d.ChangedBy, d.ChangedAt = live.ChangedBy, live.ChangedAt
+	}
+	d.Lapse(c.now)
+	f.price(stack, want)
+	if stack.Status == model.StackDeployed && !stack.Unsure { // Else the footprint must go on erring high.
+		stack.Footprint = f.footprintWith(want, *d, d.All())
+	}
+	return nil
+}
+
+// footprintWith is that of the wanted workload with the live values of some fields.
+func (f *Fleet) footprintWith(want wanted, d model.Drift, fields []model.Field) model.Footprint {
+	switch {
+	case len(fields) == 0:
+		return f.footprint(want.Spec, want.Capacity)
+	case d.Gone():
+		return model.Footprint{}
+	default:
+		return f.footprint(want.Taking(*d.Reading, fields))
+	}
+}
+
+func (f *Fleet) price(stack *model.Stack, want wanted) {
+	before, after := f.footprintWith(want, stack.Drift, nil), f.footprintWith(want, stack.Drift, stack.Drift.Open())
+	change := func(from, to float64) float64 { return math.Round((to-from)*1e6) / 1e6 }
+	stack.Drift.CostChange = model.CostChange{HourlyMin: change(before.HourlyMin, after.HourlyMin), HourlyMax: change(before.HourlyMax, after.HourlyMax)}
+}
+
+func reported(stack model.Stack) model.StackDrift {
+	stack.Drift.Reading = nil
+	return model.StackDrift{Env: stack.Env, Name: stack.Name, Team: stack.Team, Drift: stack.Drift}
+}
+
+// Findings is what stands now, from every check so far.
+type Findings struct {
+	model.Report
+	// ScannedAt is when the environment that has waited longest was last scanned. It is zero if one never was.
+	ScannedAt time.Time
+}
+
+// Findings returns what the actor may see of them, the dearest first.
+func (f *Fleet) Findings(ctx context.Context, actor model.Actor) (findings Findings, err error) {
+	stacks, err := f.store.AllStacks(ctx, store.StackFilter{Actor: actor, HasFinding: true})
+	if err != nil {
+		return findings, err
+	}
+	for _, stack := range stacks {
+		findings.Stacks = append(findings.Stacks, reported(stack))
+	}
+	for i, env := range f.environments {
+		watch, err := f.store.Watch(ctx, env.Name)
+		if err != nil {
+			return findings, err
+		}
+		if i == 0 || watch.ScannedAt.Before(findings.ScannedAt) {
+			findings.ScannedAt = watch.ScannedAt
+		}
+		findings.Unmanaged, findings.Unreadable = append(findings.Unmanaged, watch.Unmanaged...), append(findings.Unreadable, watch.Unreadable...)
+	}
+	findings.Report = shownTo(actor, findings.Report)
+	return findings, nil
+}
+
+// shownTo leaves out other teams' stacks. What is no team's is for an admin alone.
+func shownTo(actor model.Actor, r model.Report) model.Report {
+	others := func(s model.StackDrift) bool { return !actor.BelongsTo(s.Team) }
+	r.Stacks, r.Skipped = slices.DeleteFunc(r.Stacks, others), slices.DeleteFunc(r.Skipped, others)
+	for team := range r.Checked {
+		if !actor.BelongsTo(team) {
+			delete(r.Checked, team)
+		}
+	}
+	if !actor.Admin {
+		r.Unmanaged, r.Unreadable = nil, nil
+	}
+	slices.SortStableFunc(r.Stacks, func(a, b model.StackDrift) int {
+		return cmp.Compare(b.Drift.CostChange.Largest(), a.Drift.CostChange.Largest())
+	})
+	slices.SortStableFunc(r.Unmanaged, func(a, b model.Unmanaged) int { return cmp.Compare(b.Footprint.HourlyMax, a.Footprint.HourlyMax) })
+	return r
+}

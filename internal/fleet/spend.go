@@ -1,0 +1,44 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/model"
+)
+
+// accruedSetting is a stored format. It has the time up to which spend has been counted.
+const accruedSetting = "accrued"
+
+// accrue charges the time since it last did at today's footprints. After downtime that is right too, since
+// nothing of Stoker's changed them meanwhile.
+func (c *change) accrue(ctx context.Context) error {
+	text, err := c.Setting(ctx, accruedSetting)
+	if err != nil {
+		return err
+	}
+	from, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil { // Nothing has been counted yet.
+		from = c.now
+	} else if !from.Before(c.now) { // Another replica's clock is ahead.
+		return nil
+	}
+	for from.Before(c.now) {
+		date := from.Truncate(day)
+		to := model.Earliest(date.Add(day), c.now)
+		if err := c.AddSpend(ctx, date, to.Sub(from).Hours(), cost.HoursPerMonth); err != nil {
+			return err
+		}
+		from = to
+	}
+	return c.PutSetting(ctx, accruedSetting, c.now.Format(time.RFC3339Nano))
+}
+
+// Spend lists what the actor's teams have cost on each of the last days, up to today.
+func (f *Fleet) Spend(ctx context.Context, actor model.Actor, days int) (from time.Time, spend []model.Spend, err error) {
+	from = f.Now().Truncate(day).AddDate(0, 0, 1-days)
+	spend, err = f.store.Spend(ctx, from)
+	return from, slices.DeleteFunc(spend, func(s model.Spend) bool { return !actor.BelongsTo(s.Team) }), err
+}

@@ -1,0 +1,66 @@
+package model
+
+import "time"
+
+// Cause is why there is a run.
+type Cause string
+
+// The causes. The first is that of a run which someone asked for by its operation.
+const (
+	CauseRequest       Cause = "request"
+	CauseScale         Cause = "scale"
+	CauseOverride      Cause = "override"
+	CauseOverrideEnded Cause = "overrideEnded"
+	CauseSchedule      Cause = "schedule"
+	// CauseRestore goes back to the capacity in force after a run that left it in doubt.
+	CauseRestore    Cause = "restore"
+	CausePark       Cause = "park"
+	CauseResume     Cause = "resume"
+	CauseExpiry     Cause = "expiry"
+	CauseRevert     Cause = "revert"
+	CauseDailyCheck Cause = "dailyCheck"
+)
+
+// Order is what a run was asked to do, beyond its operation. Its JSON is stored.
+type Order struct {
+	// Instances is the count of a scale, and For how long that of an override lasts.
+	Instances int           `json:"instances,omitempty"`
+	For       time.Duration `json:"for,omitempty"`
+	// Paths are the fields to revert.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Parks tells whether the run parks its stack.
+func (r Run) Parks() bool {
+	return r.Operation == OpScale && (r.Cause == CausePark || r.Cause == CauseExpiry)
+}
+
+// Automatic tells whether nobody asked for the run.
+func (r Run) Automatic() bool { return r.Via == ViaSystem }
+
+// FromApplied tells whether the run works on the version that is deployed when it starts, and never on a draft.
+func (r Run) FromApplied() bool {
+	return r.Operation == OpScale || r.Operation == OpDrift || r.Cause == CauseRevert
+}
+
+// Writes tells whether the run may change the cloud or the state.
+func (r Run) Writes() bool { return r.Operation != OpPreview && r.Operation != OpDrift }
+
+// Obey gives the stack the intent and the override that a scale run asks for.
+func (s *Stack) Obey(run Run) {
+	switch {
+	case run.Parks():
+		if s.Override = nil; run.Cause == CauseExpiry {
+			s.Expiry, s.Expired = nil, true
+		}
+		if s.Intent != IntentAbsent {
+			s.Intent = IntentParked
+		}
+	case run.Cause == CauseResume:
+		s.Intent, s.Override, s.Expired = IntentRunning, nil, false
+	case run.Cause == CauseOverride:
+		s.Override = &Override{Instances: run.Order.Instances, Until: run.StartedAt.Add(run.Order.For), By: run.Actor}
+	case run.Cause == CauseScale:
+		s.Override = nil
+	}
+}

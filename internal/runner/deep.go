@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/stoker/stoker/internal/cloudnames"
+	"github.com/stoker/stoker/internal/drift"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs"
+	"github.com/stoker/stoker/stacks"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+// check is the deep check. It previews the applied version after a refresh, and so changes nothing. A
+// refresh alone would compare with the state, which forgets drift that was never resolved.
+func (a *attempt) check() (err error) {
+	defer func() {
+		if err != nil && a.soft.Err() == nil {
+			a.outcome.Observation = &model.Observation{Failure: "The deep check failed. Its run has the cause."}
+		}
+	}()
+	if a.stack.NeedsRepair {
+		if err := a.repair(a.soft); err != nil {
+			return err
+		}
+	}
+	live, err := a.look(a.soft)
+	if err != nil {
+		return err
+	}
+	a.observe(live)
+	found := model.Drift{Fields: []model.Field{drift.Deleted}, Accepted: a.stack.Drift.Accepted}
+	if live.ours {
+		found.Fields = a.Want.Compare(*a.outcome.Observation.Reading)
+		if a.stack.Status != model.StackDeployed {
+			a.note(event.SeverityInfo, "The last deployment did not finish, so only the workload itself is checked.")
+		} else if found.Deep, err = a.checkOthers(live, found.Fields); err != nil {
+			return err
+		}
+	}
+	a.outcome.Deep = found.Deep
+	a.report(live, found)
+	return nil
+}
+
+// checkOthers finds the drift of the stack's secrets and cron.
+func (a *attempt) checkOthers(live sight, own []model.Field) (fields []model.Field, err error) {
+	request := a.request(stacks.Preview)
+	request.Program = kinds[a.Spec.Kind].program(a.deploymentAt(a.Want.Capacity, live)).Run
+	request.Emit = func(e event.Event) {
+		if e.Type == event.TypeStepFinished {
+			fields = append(fields, drift.OfStep(*e.Step)...)
+		} else if e.Type == event.TypeLog || e.Type == event.TypeDiagnostic {
+			a.events.emit(e)
+		}
+	}
+	if _, err := a.Engine.Run(a.hard, request); reasonOf(err) == stacks.ReasonStateMissing {
+		return nil, errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))
+	} else if err != nil {
+		return nil, err
+	}
+	values, err := a.secretDrift()
+	return drift.WithoutEchoes(own, append(fields, values...)), err
+}
+
+// secretDrift compares what an instance would get with the deployed values. The engine knows only the
+// version that it added, and would not see a later one.
+func (a *attempt) secretDrift() (fields []model.Field, err error) {
+	for name, deployed := range a.usedSecrets() {
+		value, err := a.cloud.Reader.SecretValue(a.soft, a.secretName(name))
+		if err != nil {
+			return nil, a.unreadable(a.soft, err)
+		}
+		if deployed.Value != "" && value != deployed.Value {
+			fields = append(fields, drift.SecretValue(name, value == ""))
+		}
+	}
+	return fields, nil
+}
+
+func (t *target) secretName(name string) string {
+	return cloudnames.InProject(t.cloud.Project, "secrets", cloudnames.Secret(t.stack.ID, name))
+}
+
+// report gives each resource with drift a step, as a refresh would, with the fields in the spec's words.
+func (a *attempt) report(live sight, found model.Drift) {
+	workload := a.programAt(live.key).Workload
+	steps := []event.Step{{Type: workload.Type, Name: workload.Name}}
+	isDeep := model.Among(model.Paths(found.Deep))
+	for _, field := range found.Open() {
+		of := steps[0]
+		if parts := strings.Split(field.Path, "."); isDeep(field.Path) && parts[0] == "secrets" {
+			of = event.Step{Type: programs.SecretType, Name: "secret:" + parts[1]}
+		} else if isDeep(field.Path) {
+			of = event.Step{Type: programs.CronType, Name: "cron"}
+		}
+		at := slices.IndexFunc(steps, func(step event.Step) bool { return step.Name == of.Name })
+		if at < 0 {
+			at, steps = len(steps), append(steps, of)
+		}
+		steps[at].Gone = found.Gone()
+		steps[at].Changes = append(steps[at].Changes, event.PropertyChange{Path: field.Path, Old: field.Want, New: field.Live})
+	}
+	for i, step := range steps {
+		step.Number, step.Op = i+1, event.OpRefresh
+		a.events.emit(event.Event{Type: event.TypeStepStarted, Step: &event.Step{Number: step.Number, Op: step.Op, Type: step.Type, Name: step.Name}})
+		a.events.emit(event.Event{Type: event.TypeStepFinished, Step: &step})
+		if step.Gone {
+			a.outcome.Changes.Delete++
+		} else if step.Changes != nil {
+			a.outcome.Changes.Update++
+		}
+	}
+}

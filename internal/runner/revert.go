@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/drift"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+// keepOthers has a revert deploy the applied version with the live value of each field that it was not
+// asked to revert.
+func (a *attempt) keepOthers(live sight) error {
+	if !live.ours {
+		if !slices.Contains(a.Run.Order.Paths, model.ResourcePath) {
+			return &model.RunError{Code: model.ErrorNotDeployed, Message: "The workload has been deleted since. Stoker does not make it again for the sake of a field."}
+		}
+		return nil
+	}
+	reverted, reading := model.Among(a.Run.Order.Paths), live.Reading()
+	kept := slices.DeleteFunc(slices.Concat(a.Want.Compare(*reading), a.stack.Drift.Deep), func(f model.Field) bool { return reverted(f.Path) })
+	if len(kept) > 0 {
+		want := a.Want
+		want.Capacity = a.capacity
+		s, capacity := want.Taking(*reading, kept)
+		checked, err := a.Fleet.Recheck(s)
+		if err != nil {
+			return &model.RunError{Code: model.ErrorEntangled, Message: fmt.Sprintf(
+				"These fields cannot be reverted while %s stay as they are: %v. Revert them together.", strings.Join(model.Paths(kept), ", "), err)}
+		}
+		a.Spec, a.capacity = checked, capacity
+		a.outcome.Deep = slices.DeleteFunc(kept, func(f model.Field) bool { return !drift.OutlivesRevert(f) })
+		if a.stack.Intent == model.IntentParked && !a.Want.Capacity.Same(a.Run.Capacity) { // A park that is still to be done wins.
+			a.capacity = a.Run.Capacity
+		}
+	}
+	return a.restoreSecrets(reverted)
+}
+
+// restoreSecrets puts the deployed value on top of one that someone added, and has the instances restart.
+func (a *attempt) restoreSecrets(reverted func(string) bool) error {
+	for name, deployed := range a.usedSecrets() {
+		if !reverted(drift.SecretValue(name, false).Path) {
+			continue
+		}
+		exists, err := a.cloud.Reader.HasSecret(a.soft, a.secretName(name))
+		if err == nil && exists {
+			err = a.refused(a.cloud.Reader.AddSecretValue(a.hard, a.secretName(name), deployed.Value))
+		}
+		if err != nil {
+			return err
+		}
+		if err := a.edit(a.hard, a.Fleet.RaiseRollout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tidy follows the engine's part of a revert.
+func (a *attempt) tidy(before sight) error {
+	now, err := a.look(a.hard)
+	if err != nil || !before.ours || !now.ours {
+		return err
+	}
+	reverted := model.Among(a.Run.Order.Paths)
+	changed, err := a.cloud.Reader.Tidy(a.hard, before.Live, now.Live, reverted, cloudrun.Metadata{Labels: a.Spec.Labels, Annotations: a.Spec.Annotations})
+	if err != nil {
+		return a.refused(err)
+	}
+	if changed {
+		a.outcome.Changes.Update = max(1, a.outcome.Changes.Update)
+		a.note(event.SeverityInfo, "Stoker set the labels, annotations and settings that the engine does not manage.")
+		if now, err = a.settled(a.hard); err != nil || !now.ours {
+			return err
+		}
+	}
+	want := a.Want
+	want.Capacity, want.Attempted = a.Run.Capacity, nil
+	if left := slices.DeleteFunc(model.Paths(want.Compare(*now.Reading())), func(path string) bool { return !reverted(path) }); len(left) > 0 {
+		a.note(event.SeverityWarning, "After the revert these still differ, or differ again: "+strings.Join(left, ", ")+".")
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const scanColumns = `id, env, stack, status, replica_id, actor, report, created_at, started_at, finished_at`
+
+func scanFields(s *model.Scan) []any {
+	return []any{&s.ID, &s.Env, &s.Stack, &s.Status, &s.ReplicaID, &s.Actor, jsonColumn(&s.Report), millis{&s.CreatedAt}, millis{&s.StartedAt}, millis{&s.FinishedAt}}
+}
+
+// Scan finds a scan by its id.
+func (r Reads) Scan(ctx context.Context, id string) (model.Scan, error) {
+	return one(ctx, r.db, "scan", scanFields, `SELECT `+scanColumns+` FROM scans WHERE id = $1`, id)
+}
+
+// UnfinishedScans lists the scan that is running, if one is, and then those that wait, in order.
+func (r Reads) UnfinishedScans(ctx context.Context) ([]model.Scan, error) {
+	return all(ctx, r.db, scanFields, `SELECT `+scanColumns+` FROM scans WHERE finished_at = 0 ORDER BY started_at DESC, created_at, id`)
+}
+
+// InsertScan adds a scan.
+func (tx *Tx) InsertScan(ctx context.Context, scan model.Scan) error {
+	fields := scanFields(&scan)
+	return tx.exec(ctx, `INSERT INTO scans (`+scanColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+}
+
+// UpdateScan writes a scan that was read in the same transaction.
+func (tx *Tx) UpdateScan(ctx context.Context, scan model.Scan) error {
+	fields := scanFields(&scan)
+	return tx.exec(ctx, `UPDATE scans SET (`+strings.TrimPrefix(scanColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+}
+
+// DeleteScans removes those that ended before a time.
+func (tx *Tx) DeleteScans(ctx context.Context, before time.Time) error {
+	return tx.exec(ctx, `DELETE FROM scans WHERE finished_at > 0 AND finished_at < $1`, millis{&before})
+}
+
+// Watch finds the state of an environment's scans.
+func (r Reads) Watch(ctx context.Context, env string) (model.Watch, error) {
+	return one(ctx, r.db, "environment", func(w *model.Watch) []any { return []any{jsonColumn(w)} }, `SELECT watch FROM environments WHERE name = $1`, env)
+}
+
+// PutWatch writes the state of an environment's scans.
+func (tx *Tx) PutWatch(ctx context.Context, env string, watch model.Watch) error {
+	return tx.exec(ctx, `UPDATE environments SET watch = $2 WHERE name = $1`, env, jsonColumn(&watch))
+}

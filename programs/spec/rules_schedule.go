@@ -1,0 +1,139 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const maxWindows = 100
+
+var (
+	dayGroups = map[string]string{"weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun", "daily": "mon-sun"}
+	dayRange  = regexp.MustCompile(`\s*(-|–|\.\.|\bto\b)\s*`)
+	longDays  = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+)
+
+// canonicalDays spells out groups and ranges, in the week's order.
+func canonicalDays(typed []string) (days []string, err error) {
+	var chosen [7]bool
+	text := dayRange.ReplaceAllString(strings.ToLower(strings.Join(typed, ",")), "-")
+	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+		from, to, isRange := strings.Cut(cmp.Or(dayGroups[word], word), "-")
+		if !isRange {
+			to = from
+		}
+		first, last := dayNumber(from), dayNumber(to)
+		if first < 0 || last < 0 {
+			return nil, fmt.Errorf("%s is not a day; write it like mon, mon-fri or weekends", quote(word))
+		}
+		for n := range (last-first+7)%7 + 1 {
+			chosen[(first+n)%7] = true
+		}
+	}
+	for day, name := range dayNames {
+		if chosen[day] {
+			days = append(days, name)
+		}
+	}
+	if days == nil {
+		return nil, fmt.Errorf("names no day; for every day, leave it out")
+	}
+	return days, nil
+}
+
+func dayNumber(word string) int {
+	return slices.IndexFunc(longDays, func(day string) bool { return len(word) >= 2 && strings.HasPrefix(day+"s", word) })
+}
+
+// canonicalClock refuses a bare 7, which may be either half of the day.
+func canonicalClock(typed string) (string, error) {
+	text := strings.ToLower(strings.Join(strings.Fields(typed), ""))
+	if text == "24:00" || text == "24:00:00" {
+		return "24:00", nil
+	}
+	for _, layout := range []string{"15:04", "15:04:05", "3pm", "3:04pm"} {
+		if clock, err := time.Parse(layout, text); err == nil && clock.Second() == 0 {
+			return clock.Format("15:04"), nil
+		}
+	}
+	return "", fmt.Errorf("%s is not a time of day; write it like 07:00 or 19:30", quote(typed))
+}
+
+func (c *checker) normalizeSchedule(schedule *Schedule) {
+	schedule.TimeZone = keyword(schedule.TimeZone, "UTC")
+	for i := range schedule.Windows {
+		window, path := &schedule.Windows[i], itemPath("schedule.windows", i)
+		respell(c, path+".from", &window.From, canonicalClock)
+		respell(c, path+".to", &window.To, canonicalClock)
+		if window.Days == nil {
+			continue
+		}
+		if days, err := canonicalDays(window.Days); err != nil {
+			c.refuse(path+".days", "%v", err)
+		} else {
+			window.Days = days
+		}
+	}
+}
+
+func (s *Schedule) fillDefaults() {
+	for i := range s.Windows {
+		window := &s.Windows[i]
+		window.From, window.To = cmp.Or(window.From, "00:00"), cmp.Or(window.To, "24:00")
+		if window.Days == nil {
+			window.Days = slices.Clone(dayNames)
+		}
+	}
+}
+
+func (c *checker) checkTimeZone(path, zone string) {
+	// Local is this machine's zone, which means nothing elsewhere.
+	if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
+		c.refuse(path, "%s is not a time zone; write it like Europe/Berlin or America/New_York, with the capitals", quote(zone))
+	}
+}
+
+// checkSchedule takes the highest count that a window may have.
+func (c *checker) checkSchedule(most int) {
+	schedule := c.spec.Schedule
+	if schedule == nil {
+		return
+	}
+	if schedule.TimeZone == "" {
+		c.refuse("schedule.timeZone", "is required, as in Europe/Berlin")
+	}
+	c.checkTimeZone("schedule.timeZone", schedule.TimeZone)
+	if count := len(schedule.Windows); count < 1 || count > maxWindows {
+		c.refuse("schedule.windows", "there are %d; a schedule has from 1 to %d", count, maxWindows)
+		return
+	}
+	covered := make([]int, weekMinutes) // The number, from 1, of a window that has the minute.
+	for i, window := range schedule.Windows {
+		path := itemPath("schedule.windows", i)
+		switch {
+		case window.Instances == nil:
+			c.refuse(path+".instances", "is required; 0 switches the instances off")
+		case c.spec.Kind == KindService && *window.Instances > most:
+			c.refuse(path+".instances", "is %d, above scaling.max of %d", *window.Instances, most)
+		}
+		c.checkRange(path+".instances", window.Instances, 0, most)
+		if window.From == "24:00" {
+			c.refuse(path+".from", "is the end of the day; begin at 00:00 on the next")
+		}
+		if c.faultyInside(path) {
+			continue
+		}
+		for minute := range window.minutes() {
+			if other := covered[minute] - 1; other >= 0 && *schedule.Windows[other].Instances != *window.Instances {
+				c.refuse(path+".from", "on %s at %02d:%02d this window and windows[%d] both hold, with different counts; shorten one",
+					dayNames[minute/dayMinutes], minute%dayMinutes/60, minute%60, other)
+				break
+			}
+			covered[minute] = i + 1
+		}
+	}
+}
