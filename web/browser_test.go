@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -127,6 +128,15 @@ func (b *browser) enter() {
 	b.t.Helper()
 	b.visit("/")
 	b.follow("Enter the sandbox")
+}
+
+// prefer sets the colours that the person likes: light or dark.
+func (b *browser) prefer(scheme string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	testbed.Check(b.t, err)
 }
 
 func (b *browser) picture(name string) {

@@ -13,15 +13,22 @@ type fleetView struct {
 	query  fleet.StackQuery
 	totals model.Totals
 	stacks fleet.Page[fleet.Stack]
+	// expiring and spend are shown on the first page alone.
+	expiring []fleet.Stack
+	spend    spendChart
 }
 
 func (v fleetView) cost() cost.Estimate {
 	return fleet.CostOf(v.totals.Footprint)
 }
 
+func (v fleetView) narrowed() bool {
+	return v.query.Search != "" || v.query.Team != "" || v.query.NeedAttention || v.query.After != ""
+}
+
 // path is this list's address, from the stack after another.
 func (v fleetView) path(after string) string {
-	values := url.Values{"search": {v.query.Search}, "after": {after}}
+	values := url.Values{"search": {v.query.Search}, "team": {v.query.Team}, "after": {after}}
 	if v.query.NeedAttention {
 		values.Set("attention", "1")
 	}
@@ -30,12 +37,22 @@ func (v fleetView) path(after string) string {
 
 func (p *portal) showFleet(w http.ResponseWriter, r *http.Request, actor model.Actor) (err error) {
 	query := r.URL.Query()
-	view := fleetView{query: fleet.StackQuery{Search: query.Get("search"), NeedAttention: query.Has("attention"), After: query.Get("after"), Limit: 50}}
+	view := fleetView{query: fleet.StackQuery{Search: query.Get("search"), Team: query.Get("team"), NeedAttention: query.Has("attention"), After: query.Get("after"), Limit: 50}}
 	if view.totals, err = p.fleet.Totals(r.Context(), actor); err != nil {
 		return err
 	}
 	if view.stacks, err = p.fleet.Stacks(r.Context(), actor, view.query); err != nil {
 		return err
+	}
+	if !view.narrowed() {
+		if view.expiring, err = p.fleet.Expiring(r.Context(), actor); err != nil {
+			return err
+		}
+		from, spend, err := p.fleet.Spend(r.Context(), actor, chartDays)
+		if err != nil {
+			return err
+		}
+		view.spend = chartOf(from, spend)
 	}
 	return p.page(w, r, http.StatusOK, "Fleet", fleetPage(view))
 }

@@ -139,7 +139,9 @@ func (v *formView) judge(doc *document) map[string]string {
 	if err != nil {
 		doc.faults = append(doc.faults, model.Refusal(err).Faults...)
 	} else if len(doc.faults) == 0 {
-		v.price = &checked.Cost
+		if v.price = &checked.Cost; checked.Spec.Schedule != nil {
+			v.scheduled = &checked.Spec
+		}
 	}
 	v.place(doc.faults, doc.inputs, false)
 	v.place(checked.Warnings, doc.inputs, true)

@@ -17,6 +17,7 @@ var choiceTexts = map[string]string{
 	"billing ": "By instance with a GPU, else by request", "billing instance": "By instance", "billing request": "By request",
 	"egress private": "Traffic to private addresses", "egress all": "All traffic",
 	"revocationAction preventNew": "Start no new instances", "revocationAction shutdown": "Shut the instances down",
+	"action report": "Report it", "action revert": "Revert it",
 	"medium memory": "Memory", "medium disk": "Disk (in preview)",
 }
 

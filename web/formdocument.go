@@ -104,6 +104,12 @@ func (d *document) table(f *specfields.Field, path string) string {
 	return joined("{", parts, "}")
 }
 
+// hiddenByAutoscaler agrees with the style sheet: a pool has either a count, or an autoscaler and its maximum.
+func (d *document) hiddenByAutoscaler(input string) bool {
+	external := d.form.Get("scaling.external") == "true"
+	return d.form.Get("kind") == string(spec.KindWorkerPool) && ((input == "scaling.instances" && external) || (input == "scaling.max" && !external))
+}
+
 func (d *document) group(f *specfields.Field, input, path string) string {
 	chosen := d.form.chosen(f, input)
 	if input == "gpu" && d.form.Get("gpu.type") == "" {
@@ -116,6 +122,9 @@ func (d *document) group(f *specfields.Field, input, path string) string {
 	var parts []string
 	for _, child := range f.Fields {
 		if only := alternativeOf(f, child); !child.In(d.form.Get("kind")) || (only != "" && only != chosen) {
+			continue
+		}
+		if d.hiddenByAutoscaler(childPath(input, child.Name)) {
 			continue
 		}
 		value := d.value(child, childPath(input, child.Name), childPath(path, child.Name))

@@ -166,7 +166,7 @@ func specInput(v *formView, f *specfields.Field, path string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case f.Shape == specfields.Words || f.Verbatim:
+		case (f.Shape == specfields.Words && f.Name != "days") || f.Verbatim:
 			templ_7745c5c3_Err = textArea(&v.inputs, c).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

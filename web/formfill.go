@@ -52,6 +52,8 @@ func (d formData) fill(f *specfields.Field, path string, value reflect.Value) {
 		words, _ := reflect.TypeAssert[[]string](value)
 		if d.Set(path, strings.Join(words, "\n")); f.Verbatim {
 			d.Set(path, shellquote.Join(words...))
+		} else if f.Name == "days" {
+			d.Set(path, strings.Join(words, " "))
 		}
 	case specfields.Pairs:
 		entries, _ := reflect.TypeAssert[map[string]string](value)

@@ -10,6 +10,7 @@ import (
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/specfields"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // formView is the form with Stoker's verdict on it.
@@ -25,6 +26,8 @@ type formView struct {
 	// judged is the document that the remarks are about. price is nil while it has faults.
 	judged *document
 	price  *cost.Estimate
+	// scheduled is the spec, while it has a schedule and no faults.
+	scheduled *spec.Spec
 	// added is the row that was just added, whose first input gets the focus.
 	added string
 }
@@ -91,11 +94,12 @@ func (v *formView) folds() []fold {
 	return append(containerFolds("containers[0]", "name"),
 		fold{"requests", "Requests", "who may call it, limits and billing", []string{"service"}, true},
 		fold{"executions", "Executions", "retries, time limit and schedule", under("job", "retries", "timeout", "cron", "timeZone", "cronRegion"), true},
+		fold{"schedule", "Schedule", "other counts at night or at weekends", []string{"schedule", "scaling.external"}, false},
 		fold{"storage", "Storage", "buckets, shares, secret files, Cloud SQL and scratch space", []string{"volumes", "containers[0].mounts"}, false},
 		fold{"sidecars", "Sidecars", "more containers in each instance", append(v.rows("containers")[1:], "gpu.container"), false},
 		fold{"network", "Network", "a way into a VPC", []string{"network"}, false},
 		fold{"revisions", "Revisions", "share the work with earlier ones", []string{"split"}, false},
-		fold{"security", "Security", "identity, keys and protection", []string{"serviceAccount", "encryption", "binaryAuthorization", "protect"}, false},
+		fold{"security", "Security", "identity, keys, drift and protection", []string{"serviceAccount", "encryption", "binaryAuthorization", "drift", "protect"}, false},
 		fold{"more", "More", "team, labels and redundancy", []string{"resourceName", "description", "labels", "annotations", "billingLabels", "gpu.zonalRedundancy"}, false},
 	)
 }
@@ -138,10 +142,10 @@ var hints = map[string]string{
 }
 
 func hint(f *specfields.Field) string {
-	if f.Shape == specfields.Words && !f.Verbatim {
+	if f.Shape == specfields.Words && !f.Verbatim && f.Name != "days" {
 		return f.Doc + " One a line."
 	}
 	return hints[f.Name]
 }
 
-var rowNames = map[string]string{"secretEnv": "secret", "mounts": "mount", "volumes": "volume", "items": "file", "split": "share"}
+var rowNames = map[string]string{"secretEnv": "secret", "mounts": "mount", "volumes": "volume", "items": "file", "split": "share", "windows": "window"}

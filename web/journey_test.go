@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -169,10 +168,7 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 	b.enter()
 	b.see("#fleet", "Live workloads 3 of 4", "Need attention 1", "draft")
 	b.picture("fleet")
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
-	})
-	testbed.Check(t, err)
+	b.prefer("dark")
 	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
 	for name, path := range map[string]string{
 		"fleet": "/", "form": "/stacks/sandbox/chat/edit", "stack": "/stacks/sandbox/" + longName,

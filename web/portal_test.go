@@ -44,12 +44,13 @@ const poolForm = "kind=workerPool&name=pool&env=sandbox&region=us-central1&conta
 var (
 	pages = []string{
 		"/", "/new", "/stacks/sandbox/pool", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/destroy", "/runs/1", "/runs/1/live",
-		"/stacks/sandbox/pool/secrets/token", "/stacks/sandbox/pool/execute",
+		"/stacks/sandbox/pool/secrets/token", "/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/capacity", "/drift", "/teams/default/park",
 	}
 	forms = []string{
 		"/new", "/check", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/runs", "/stacks/sandbox/pool/destroy",
 		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out", "/stacks/sandbox/pool/check", "/stacks/sandbox/pool/secrets/token",
-		"/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/executions/a/cancel",
+		"/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/executions/a/cancel", "/stacks/sandbox/pool/capacity", "/stacks/sandbox/pool/scan",
+		"/stacks/sandbox/pool/drift", "/drift/scan", "/teams/default/park",
 	}
 )
 

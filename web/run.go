@@ -31,7 +31,7 @@ func (p *portal) showRun(w http.ResponseWriter, r *http.Request, actor model.Act
 // update gives the view the run as it now stands, with what its versions change.
 func (p *portal) update(ctx context.Context, actor model.Actor, view *runView, run model.Run) (err error) {
 	moved := view.Status != run.Status
-	if view.Run = run; !moved || run.StartedAt.IsZero() || run.Operation == model.OpRefresh {
+	if view.Run = run; !moved || run.StartedAt.IsZero() || !view.priced() {
 		return nil
 	}
 	var before, after fleet.Version

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/xhit/go-str2duration/v2"
+
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
@@ -57,17 +59,40 @@ func (v *runView) apply(events []model.Event, logAfter int) (log []string) {
 }
 
 func runTitle(run model.Run) string {
-	if run.Operation == model.OpPreview || run.Operation == model.OpUp {
+	switch {
+	case run.Cause == model.CauseRevert:
+		return "Revert drift"
+	case run.Parks():
+		return "Park"
+	case run.Cause == model.CauseResume:
+		return "Resume"
+	case run.Cause == model.CauseOverride:
+		return fmt.Sprintf("Scale to %d for %s", run.Order.Instances, str2duration.String(run.Order.For))
+	case run.Cause == model.CauseScale:
+		return fmt.Sprintf("Scale to %d", run.Order.Instances)
+	case run.Operation == model.OpScale && run.Capacity.Source == model.Parked:
+		return "Park"
+	case run.Operation == model.OpScale && run.Capacity.Source != "":
+		return fmt.Sprintf("Scale to %s", run.Capacity)
+	case run.Operation == model.OpPreview || run.Operation == model.OpUp:
 		return fmt.Sprintf("%s version %d", operationNames[run.Operation], run.Version)
+	default:
+		return operationNames[run.Operation]
 	}
-	return operationNames[run.Operation]
+}
+
+// priced tells whether the run goes from one version's price to another's.
+func (v *runView) priced() bool { return v.Operation != model.OpRefresh && !v.FromApplied() }
+
+func (v *runView) reads() bool {
+	return v.Operation == model.OpRefresh || v.Operation == model.OpDrift
 }
 
 // shownSteps leaves out the refresh that begins a run, once it has found nothing.
 func (v *runView) shownSteps() []stepView {
 	return slices.DeleteFunc(slices.Clone(v.steps), func(s stepView) bool {
 		uneventful := !s.finished.IsZero() && !s.Failed && !s.Gone && len(s.Changes) == 0
-		return s.Op == event.OpRefresh && v.Operation != model.OpRefresh && uneventful
+		return s.Op == event.OpRefresh && !v.reads() && uneventful
 	})
 }
 
@@ -122,7 +147,7 @@ func (s stepView) rows() []changeRow {
 // deployable tells whether the run is a preview worth applying. One with no changes still is if it
 // would make a new version the deployed one.
 func (v *runView) deployable() bool {
-	return v.Operation == model.OpPreview && v.Status == model.RunSucceeded && (v.Changes != event.Changes{} || v.Version != v.BaseVersion)
+	return v.Operation == model.OpPreview && v.Status == model.RunSucceeded && !v.LogExpired && (v.Changes != event.Changes{} || v.Version != v.BaseVersion)
 }
 
 func (v *runView) costChange() string {

@@ -5,9 +5,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
@@ -27,6 +29,11 @@ type stackView struct {
 	runs  fleet.Page[model.Run]
 	after string
 
+	finding findingView
+	// minute is that of the schedule's week, and nextEdge when the count next changes.
+	minute   int
+	nextEdge time.Time
+
 	secrets    []fleet.Secret
 	executions executionList
 }
@@ -37,7 +44,9 @@ func (v stackView) settled() bool {
 		!slices.ContainsFunc(v.secrets, func(s fleet.Secret) bool { return s.InUse && !s.Deployed })
 }
 
-func (v stackView) runnable() bool { return v.shown.Job != nil && v.Status == model.StackDeployed }
+func (v stackView) runnable() bool {
+	return v.shown.Job != nil && v.Status == model.StackDeployed && v.Intent == model.IntentRunning
+}
 
 // address is that of the page as it is being read.
 func (v stackView) address() string {
@@ -49,7 +58,7 @@ func (v stackView) path() string { return stackPath(v.Env, v.Name) }
 // lastChange is the newest run in sight that could have changed the cloud.
 func (v stackView) lastChange() *model.Run {
 	for i, run := range v.runs.Items {
-		if run.Touched && v.after == "" {
+		if run.Touched && run.Operation != model.OpScale && v.after == "" {
 			return &v.runs.Items[i]
 		}
 	}
@@ -72,6 +81,10 @@ func (p *portal) showStack(w http.ResponseWriter, r *http.Request, actor model.A
 			return err
 		}
 		view.shown, view.shownCost, view.draft = applied.Spec, applied.Cost, spec.Diff(&applied.Spec, &stack.Spec)
+	}
+	view.finding = p.findingOf(stack.Reported(), view.path())
+	if now := p.fleet.Now(); view.shown.Schedule != nil {
+		view.minute, view.nextEdge = capacity.Minute(view.shown, now), capacity.Next(view.shown, stack.Stack, now)
 	}
 	if view.yaml, err = stack.Spec.YAML(); err != nil {
 		return err

@@ -10,10 +10,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
-	"github.com/stoker/stoker/stacks/event"
 )
 
 func stackPath(env, name string) string {
@@ -35,8 +35,8 @@ func dollars(amount float64) string {
 	}
 }
 
-func span[T comparable](least, most T, format func(T) string) string {
-	if least == most {
+func span[T any](least, most T, format func(T) string) string {
+	if format(least) == format(most) {
 		return format(least)
 	}
 	return format(least) + "–" + format(most)
@@ -56,7 +56,36 @@ func gpuName(s spec.Spec) string {
 	if s.GPU == nil {
 		return "None"
 	}
-	return strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(s.GPU.Type, "nvidia-"), "-", " "))
+	return gpuTitle(s.GPU.Type)
+}
+
+func gpuTitle(gpuType string) string {
+	return strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(gpuType, "nvidia-"), "-", " "))
+}
+
+// running is the instances that Stoker has set, or with no workload, those of a spec.
+func running(s spec.Spec, c model.Capacity) string {
+	switch {
+	case c.Source == model.External:
+		return c.String()
+	case c.Source == model.Parked:
+		return "0"
+	case c.Source == "":
+		return instances(s)
+	default:
+		return instances(capacity.Fixed(s, c))
+	}
+}
+
+func costChange(c model.CostChange) string {
+	text := "+" + dollars(c.Largest())
+	if c.Largest() < 0 {
+		text = "−" + dollars(-c.Largest())
+	}
+	if c.HourlyMin != c.HourlyMax {
+		return "up to " + text
+	}
+	return text
 }
 
 func took(from, to time.Time) string {
@@ -69,7 +98,13 @@ func took(from, to time.Time) string {
 	return fmt.Sprintf("%.1fs", to.Sub(from).Seconds())
 }
 
-func changeCounts(c event.Changes) string {
+func changeCounts(run model.Run) string {
+	c := run.Changes
+	if drifted := c.Update + c.Delete; run.Operation == model.OpDrift && drifted > 0 {
+		return fmt.Sprintf("%d drifted", drifted)
+	} else if run.Operation == model.OpDrift {
+		return "No drift"
+	}
 	var parts []string
 	for _, count := range []struct {
 		n    int
@@ -86,6 +121,24 @@ var kindNames = map[spec.Kind]string{spec.KindWorkerPool: "Worker pool", spec.Ki
 
 var operationNames = map[model.Operation]string{
 	model.OpPreview: "Preview", model.OpUp: "Deploy", model.OpRefresh: "Refresh", model.OpDestroy: "Destroy",
+	model.OpDrift: "Deep check", model.OpScale: "Scale",
+}
+
+// causeNames follow the word "for". A run that someone asked for needs none.
+var causeNames = map[model.Cause]string{
+	model.CauseSchedule: "the schedule", model.CauseOverrideEnded: "the end of an override", model.CauseExpiry: "the expiry",
+	model.CauseRestore: "the count in force", model.CausePark: "a park that had failed", model.CauseRevert: "drift.action", model.CauseDailyCheck: "the daily check",
+}
+
+func whose(run model.Run) string {
+	if run.Automatic() {
+		return "for " + causeNames[run.Cause]
+	}
+	return "via " + string(run.Via)
+}
+
+var sourceNames = map[model.Source]string{
+	model.FromSchedule: "by the schedule", model.FromOverride: "by an override", model.Parked: "parked", model.External: "by an outside autoscaler",
 }
 
 // resourceNames are kept by the end of a type's token.
@@ -131,6 +184,20 @@ var stackLabels = map[model.StackStatus]label{
 	model.StackDestroying:  {"Destroying", toneBusy},
 	model.StackDestroyed:   {"Destroyed", toneIdle},
 }
+
+// stackLabel says that a stack is parked, unless its status matters more.
+func stackLabel(s model.Stack) label {
+	if s.Status == model.StackDeployed && s.Capacity.Source == model.Parked {
+		return label{"Parked", toneIdle}
+	}
+	return stackLabels[s.Status]
+}
+
+var driftLabels = map[model.DriftStatus]label{
+	model.Drifted: {"Drifted", toneWarn}, model.DriftMissing: {"Deleted outside Stoker", toneBad}, model.DriftUnknown: {"Drift unknown", toneWarn},
+}
+
+var troubleLabels = map[model.Problem]label{model.NotReady: {"Not ready", toneBad}, model.ExecutionFailed: {"Execution failed", toneBad}}
 
 var runLabels = map[model.RunStatus]label{
 	model.RunQueued:      {"Queued", toneIdle},

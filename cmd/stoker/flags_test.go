@@ -29,6 +29,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"serve --sandbox --database-url mysql://127.0.0.1/stoker":   "must begin with postgres://",
 		"serve --sandbox --state-url s3://bucket":                   "must begin with file:///, postgres:// or gs://",
 		"serve --sandbox --state-url gs://bucket":                   "needs STORAGE_EMULATOR_HOST",
+		"serve --sandbox --scan hourly":                             "--scan takes five cron fields",
 		"serve --sandbox --workers 0":                               "from 1 to 1000",
 		"serve --sandbox --emulator-url http://emulator.invalid":    "on this machine",
 		"serve --project acme-ml --emulator-url http://127.0.0.1:1": "goes with --sandbox",

@@ -104,3 +104,29 @@ func TestARunThatOutlastsTheGraceIsInterruptedAndRepairedAtTheNextStart(t *testi
 	s.awaitRepairs()
 	same(t, "whether Stoker knows of the pool", s.Stack("pool").HoldsResources, true)
 }
+
+func TestAnOverrideAndTheScansGoOnAfterAKill(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	s := install(t).serve("--emulator-url", cloud.URL, "--scan", "@every 1s")
+	s.Save("pool", testbed.PoolSpec)
+	s.Do("pool", "up", changes{Create: 1})
+	write := cloud.Hold()
+	cutOff := testbed.Decode[testbed.Run](s.API(http.MethodPost, "/stacks/sandbox/pool/scale", `{"instances": 6, "for": "1h"}`).Want(http.StatusAccepted))
+	write.Wait()
+	s.kill()
+	write.Release()
+	count := func() int32 { return cloud.Pool("pool").GetScaling().GetManualInstanceCount() }
+	same(t, "the count that nobody recorded", count(), 6)
+
+	s.restart().Await(cutOff.ID, "interrupted")
+	s.AwaitCause("pool", "restore", cutOff.ID, "succeeded")
+	same(t, "the count after the repair", count(), 2)
+
+	override := s.Ask("pool", "scale", `{"instances": 4, "for": "1s"}`)
+	s.stop()
+	s.restart().AwaitCause("pool", "overrideEnded", override.ID, "succeeded")
+	same(t, "the count after the override", count(), 2)
+	cloud.DeletePool("pool")
+	testbed.Eventually(t, "a scan finds it gone", func() bool { return s.Stack("pool").Drift.Status == "missing" })
+}

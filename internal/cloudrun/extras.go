@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/stoker/stoker/internal/cloudnames"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // ExtraPrefix begins the path of a setting that no spec can express.
@@ -127,10 +128,15 @@ func (l Live) extras() map[string]string {
 
 // Tidy does the part of a revert that the provider cannot. It removes the labels, annotations and extras
 // that are reverted, and puts back the other extras, which the engine's update has dropped since before.
-func (c *Client) Tidy(ctx context.Context, before, now Live, reverted func(path string) bool, wanted Metadata) (changed bool, err error) {
+func (c *Client) Tidy(ctx context.Context, before, now Live, reverted func(path string) bool, wanted spec.Spec) (changed bool, err error) {
 	w := proto.CloneOf(now.message)
 	dropAdded(w.GetLabels(), wanted.Labels, "labels.", reverted)
 	dropAdded(w.GetAnnotations(), wanted.Annotations, "annotations.", reverted)
+
+	// The provider keeps a maximum on the whole service, which holds down that of the revision.
+	if service, _ := w.(*runpb.Service); reverted("scaling.max") && service.GetScaling() != nil && service.GetScaling().GetMaxInstanceCount() > 0 {
+		service.Scaling.MaxInstanceCount = max(service.GetScaling().GetMaxInstanceCount(), service.GetTemplate().GetScaling().GetMaxInstanceCount())
+	}
 
 	earlier, extras := slotsOf(before.message), before.extras()
 	for path, slot := range slotsOf(w) {
@@ -161,9 +167,6 @@ func (c *Client) Tidy(ctx context.Context, before, now Live, reverted func(path 
 	_, err = c.services.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: w.GetName(), Policy: policy}, patience...)
 	return true, plain(err)
 }
-
-// Metadata is the labels and annotations that a workload should have.
-type Metadata struct{ Labels, Annotations map[string]string }
 
 func dropAdded(live, wanted map[string]string, prefix string, reverted func(string) bool) {
 	maps.DeleteFunc(live, func(key, _ string) bool {

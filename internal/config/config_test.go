@@ -28,7 +28,7 @@ func load(t *testing.T, text string, templates ...string) (config.Config, error)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return config.Load(filepath.Join(dir, "config.yaml"), nil, "")
+	return config.Load(filepath.Join(dir, "config.yaml"), nil, "TZ=UTC */5 * * * *")
 }
 
 func TestAnOperatorExtendsTheCatalog(t *testing.T) {
@@ -62,6 +62,18 @@ func TestAnOperatorExtendsTheCatalog(t *testing.T) {
 	}
 }
 
+func TestEachEnvironmentHasItsOwnScans(t *testing.T) {
+	t.Parallel()
+	c, err := load(t, `environments: [{name: a, project: acme-dev}, {name: b, project: acme-dev, scan: "0  9 * * MON"}, {name: c, project: acme-dev, scan: Off}]`)
+	var got []string
+	for _, env := range c.Environments {
+		got = append(got, env.Scan)
+	}
+	if diff := cmp.Diff([]string{"TZ=UTC */5 * * * *", "TZ=UTC 0 9 * * mon", ""}, got); diff != "" || err != nil {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
 func TestABadFileNamesItsFault(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
@@ -70,6 +82,9 @@ func TestABadFileNamesItsFault(t *testing.T) {
 		"environments: [{name: a, project: acme-dev, impersonate: me@acme.com}]":     "a service account's address",
 		"environments: [{name: a, project: 1}]":                                      "the project's id",
 		"environments: [{name: a, project: acme-dev}, {name: a, project: acme-dev}]": "already an environment",
+		"environments: [{name: a, project: acme-dev, scan: '*/5 * * *'}]":            "environments[0].scan takes five cron fields",
+		"environments: [{name: a, project: acme-dev, scan: 0 0 30 2 *}]":             "a day that never comes",
+		"environments: [{name: a, project: acme-dev, scan: TZ=UTC}]":                 "five cron fields",
 		oneEnvironment + "catalogue: {}":                                             "line 2: field catalogue not found",
 		oneEnvironment + "---\ntemplates: own":                                       "a second YAML document",
 		oneEnvironment + "templates: nowhere":                                        "the templates in",

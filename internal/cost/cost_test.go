@@ -76,3 +76,22 @@ func BenchmarkCheckAndPrice(b *testing.B) {
 		})
 	}
 }
+
+func TestAMonthFollowsTheSchedule(t *testing.T) {
+	t.Parallel()
+	const head = "name: a\nregion: us-central1\ngpu: {type: l4}\ncontainers: [{image: i}]\n"
+	const halfOff = `schedule: {timeZone: UTC, windows: [{from: "19:00", to: "07:00", instances: 0}]}`
+	for text, want := range map[string]Estimate{
+		"kind: workerPool\nscaling: {instances: 2}\n" + halfOff: {HourlyMax: 1.810339, MonthlyMin: 660.77, MonthlyMax: 660.77},
+		"kind: service\nscaling: {min: 2, max: 3}\n" + halfOff:  {HourlyMax: 3.13956, MonthlyMin: 763.96, MonthlyMax: 2291.88},
+		"kind: workerPool\nscaling: {external: true, max: 2}":   {HourlyMin: 1.810339, HourlyMax: 1.810339, MonthlyMin: 1321.55, MonthlyMax: 1321.55},
+	} {
+		s, report := spec.Parse(spec.Source{Text: []byte(head + text)}, spec.DefaultCatalog())
+		if report.Errors != nil {
+			t.Fatal(report.Errors)
+		}
+		if got := Of(s, spec.DefaultCatalog()); got != want {
+			t.Errorf("%s\n got %+v\nwant %+v", text, got, want)
+		}
+	}
+}

@@ -62,11 +62,6 @@ func (f *Fleet) price(stack *model.Stack, want wanted) {
 	stack.Drift.CostChange = model.CostChange{HourlyMin: change(before.HourlyMin, after.HourlyMin), HourlyMax: change(before.HourlyMax, after.HourlyMax)}
 }
 
-func reported(stack model.Stack) model.StackDrift {
-	stack.Drift.Reading = nil
-	return model.StackDrift{Env: stack.Env, Name: stack.Name, Team: stack.Team, Drift: stack.Drift}
-}
-
 // Findings is what stands now, from every check so far.
 type Findings struct {
 	model.Report
@@ -81,7 +76,7 @@ func (f *Fleet) Findings(ctx context.Context, actor model.Actor) (findings Findi
 		return findings, err
 	}
 	for _, stack := range stacks {
-		findings.Stacks = append(findings.Stacks, reported(stack))
+		findings.Stacks = append(findings.Stacks, stack.Reported())
 	}
 	for i, env := range f.environments {
 		watch, err := f.store.Watch(ctx, env.Name)

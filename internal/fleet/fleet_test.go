@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +34,10 @@ type bench struct {
 	*fleet.Fleet
 	t       *testing.T
 	replica *string
+	db      *store.Store
+	config  fleet.Config
+	// clock is the time since a Monday at noon.
+	clock *atomic.Int64
 }
 
 func onBoth(t *testing.T, test func(bench)) {
@@ -42,15 +47,19 @@ func onBoth(t *testing.T, test func(bench)) {
 
 func newBench(t *testing.T, address string) bench {
 	t.Helper()
-	b := bench{t: t, replica: new("first")}
+	b := bench{t: t, replica: new("first"), clock: new(atomic.Int64)}
 	db, err := store.Open(t.Context(), address)
 	b.check(err)
 	t.Cleanup(func() { b.check(db.Close()) })
 	key, err := keys.OpenMaster(t.Context(), db, "", filepath.Join(t.TempDir(), "master.key"))
 	b.check(err)
-	b.Fleet, err = fleet.Open(t.Context(), fleet.Config{
+	b.db, b.config = db, fleet.Config{
+		Clock: func() time.Time {
+			return time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC).Add(time.Duration(b.clock.Load()))
+		},
 		Store: db, Catalog: spec.DefaultCatalog(), Key: key, Environments: []model.Environment{{Name: "dev", Project: "acme"}, {Name: "prod", Project: "acme-prod"}},
-	})
+	}
+	b.Fleet, err = fleet.Open(t.Context(), b.config)
 	b.check(err)
 	b.check(b.Join(t.Context(), model.System, model.Replica{ID: *b.replica}, time.Hour))
 	return b

@@ -117,11 +117,11 @@ func TestAnExpiredLogKeepsItsRunAndItsLastEvent(t *testing.T) {
 			b.check(errorOf(b.Cancel(ctx, admin, ended[len(ended)-1], false)))
 		}
 		running := b.begin(model.OpUp)
-		b.check(b.ExpireLogs(ctx, model.System, time.Now().Add(-time.Hour)))
+		b.check(b.ExpireLogs(ctx, model.System, b.Now().Add(-time.Hour)))
 		if b.run(ended[0]).LogExpired {
 			b.t.Error("a young log expired")
 		}
-		b.check(b.ExpireLogs(ctx, model.System, time.Now().Add(time.Hour)))
+		b.check(b.ExpireLogs(ctx, model.System, b.Now().Add(time.Hour)))
 		for _, id := range ended {
 			if run, events, err := b.Events(ctx, admin, id); !run.LogExpired || len(events) != 1 || events[0].ID != 3 || events[0].Type != model.EventDone {
 				b.t.Fatalf("%+v has %+v (%v)", run, events, err)

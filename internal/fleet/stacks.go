@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/stoker/stoker/internal/cost"
@@ -55,6 +56,18 @@ func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery)
 		stacks[i] = f.priced(stack)
 	}
 	return pageOf(stacks, query.Limit, Stack.Ref), err
+}
+
+// Expiring lists the stacks whose expiry is near, the nearest first.
+func (f *Fleet) Expiring(ctx context.Context, actor model.Actor) (stacks []Stack, err error) {
+	found, err := f.store.AllStacks(ctx, store.StackFilter{Actor: actor, NeedAttention: true})
+	for _, stack := range found {
+		if stack.Expiry != nil && stack.Expiry.Near {
+			stacks = append(stacks, f.priced(stack))
+		}
+	}
+	slices.SortStableFunc(stacks, func(a, b Stack) int { return a.Expiry.At.Compare(b.Expiry.At) })
+	return stacks, err
 }
 
 // Totals sums up the stacks that the actor may see.

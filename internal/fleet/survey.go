@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
@@ -35,7 +36,7 @@ func (f *Fleet) FinishScan(ctx context.Context, actor model.Actor, errand Errand
 	}
 	err := f.duringScan(ctx, actor, errand, func(c *change) (err error) {
 		for i := 0; i < len(errand.Environments) && errand.Stack == "" && err == nil; i++ {
-			err = f.recordOthers(ctx, c, errand.Environments[i], survey, &report)
+			err = f.recordOthers(ctx, c, errand.Environments[i], errand.StartedAt, survey, &report)
 		}
 		if err != nil {
 			return err
@@ -82,13 +83,13 @@ func (f *Fleet) recordScanned(ctx context.Context, c *change, before model.Stack
 		stack.DueAt = c.now
 	}
 	if report.Checked[stack.Team]++; stack.Drift.Noteworthy() {
-		report.Stacks = append(report.Stacks, reported(stack))
+		report.Stacks = append(report.Stacks, stack.Reported())
 	}
 	return c.UpdateStack(ctx, stack)
 }
 
 // recordOthers keeps what was last known of a collection that could not be read.
-func (f *Fleet) recordOthers(ctx context.Context, c *change, env model.Environment, survey Survey, report *model.Report) error {
+func (f *Fleet) recordOthers(ctx context.Context, c *change, env model.Environment, began time.Time, survey Survey, report *model.Report) error {
 	watch, err := c.Watch(ctx, env.Name)
 	if err != nil {
 		return err
@@ -105,7 +106,7 @@ func (f *Fleet) recordOthers(ctx context.Context, c *change, env model.Environme
 			holder, err := c.StackOfResource(ctx, model.KeyOf(env.Project, live.Spec))
 			if err != nil && !model.Is(err, model.NotFound) {
 				return err
-			} else if err == nil && others[i].BelongsTo(holder) && (holder.HoldsResources || holder.UpdatedAt.After(live.ChangedAt)) {
+			} else if err == nil && others[i].BelongsTo(holder) && (holder.HoldsResources || holder.UpdatedAt.After(began)) {
 				continue
 			}
 			watch.Unmanaged = append(watch.Unmanaged, model.Unmanaged{

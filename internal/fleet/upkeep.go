@@ -38,6 +38,15 @@ func (f *Fleet) Census(ctx context.Context, actor model.Actor) (census model.Cen
 	if census.Unfinished, err = f.store.UnfinishedCounts(ctx); err != nil {
 		return census, err
 	}
+	census.ScannedAt = map[string]time.Time{}
+	for _, env := range f.environments {
+		watch, err := f.store.Watch(ctx, env.Name)
+		if err != nil {
+			return census, err
+		} else if !watch.ScannedAt.IsZero() {
+			census.ScannedAt[env.Name] = watch.ScannedAt
+		}
+	}
 	census.Replicas, err = f.store.Replicas(ctx)
 	census.Replicas = slices.DeleteFunc(census.Replicas, expired)
 	return census, err

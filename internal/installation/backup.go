@@ -74,14 +74,11 @@ func (p Places) Restore(ctx context.Context, path string) (keptState bool, err e
 
 // fill loads the database last, so that a restore which is cut off leaves nothing that could be served.
 func (p Places) fill(ctx context.Context, saved Places, snapshot *store.Store) (keptState bool, err error) {
-	db, err := store.Open(ctx, p.Database())
+	db, err := store.OpenEmpty(ctx, p.Database())
 	if err != nil {
 		return false, err
 	}
 	defer db.Close()
-	if err := db.RequireEmpty(ctx); err != nil {
-		return false, fmt.Errorf("%s: %w; restore into a new one", db.Name, err)
-	}
 	key, err := saved.FindKey(ctx, snapshot.Reads)
 	if err != nil {
 		return false, err

@@ -55,6 +55,10 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		runs.WithLabelValues(string(count.Status)).Set(float64(count.Runs))
 		oldest.WithLabelValues(string(count.Status)).Set(time.Since(count.Oldest).Seconds())
 	}
+	scanned := gauge("stoker_last_scan_age_seconds", "How long ago the environment's last scan ended.", "env")
+	for env, at := range counted.ScannedAt {
+		scanned.WithLabelValues(env).Set(c.fleet.Now().Sub(at).Seconds())
+	}
 	gauge("stoker_replicas", "Replicas whose leases have not run out.").WithLabelValues().Set(float64(len(counted.Replicas)))
 	for _, gauges := range all {
 		gauges.Collect(out)

@@ -29,4 +29,6 @@ type Census struct {
 	Unfinished []RunCount
 	// Replicas are those that are alive.
 	Replicas []Replica
+	// ScannedAt is by environment.
+	ScannedAt map[string]time.Time
 }

@@ -43,6 +43,12 @@ type StackDrift struct {
 // Ref is the stack as people name it.
 func (s StackDrift) Ref() string { return s.Env + "/" + s.Name }
 
+// Reported is the stack as a report has it.
+func (s Stack) Reported() StackDrift {
+	s.Drift.Reading = nil
+	return StackDrift{Env: s.Env, Name: s.Name, Team: s.Team, Drift: s.Drift}
+}
+
 // Collection is the workloads of one kind in one region of an environment.
 type Collection struct {
 	Env    string    `json:"env"`

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
@@ -67,7 +66,7 @@ func (a *attempt) tidy(before sight) error {
 		return err
 	}
 	reverted := model.Among(a.Run.Order.Paths)
-	changed, err := a.cloud.Reader.Tidy(a.hard, before.Live, now.Live, reverted, cloudrun.Metadata{Labels: a.Spec.Labels, Annotations: a.Spec.Annotations})
+	changed, err := a.cloud.Reader.Tidy(a.hard, before.Live, now.Live, reverted, a.Spec)
 	if err != nil {
 		return a.refused(err)
 	}

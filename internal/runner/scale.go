@@ -48,6 +48,9 @@ func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
 	// Google keeps a count that it could not reach, and tries again only when it is sent again.
 	again := a.Stack.Unsure && live.Failure != "" && a.Want.Capacity.Below(to) && !to.Below(from)
 	switch isPool := a.Spec.Kind == spec.KindWorkerPool; {
+	case !from.Counted() && to.Counted() && (a.Run.Cause == model.CauseSchedule || a.Run.Cause == model.CauseOverrideEnded):
+		a.note(event.SeverityWarning, "Someone has switched the service off, or to a fixed count. Stoker leaves that, and reports it as drift.")
+		return live, nil
 	case (raises || again) && a.mayOnlyLower():
 		a.note(event.SeverityWarning, "The last deployment did not finish, so Stoker does not raise the count by itself.")
 		if from.Counted() {

@@ -99,4 +99,14 @@ func TestAParkedServiceStopsServingAndADeploymentLeavesItSo(t *testing.T) {
 	// Google may give a service a maximum of its own, which is no change either.
 	cloud.EditService("app", func(service *runpb.Service) { service.Scaling.MaxInstanceCount = 100 })
 	stoker.Do("app", "preview", testbed.Changes{})
+
+	cloud.EditService("app", func(service *runpb.Service) {
+		service.Scaling = &runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_MANUAL}
+	})
+	last := stoker.Runs("app")[0]
+	clock.Set("2027-01-05T19:00:00+01:00")
+	stoker.AwaitCause("app", "schedule", last.ID, "succeeded")
+	stoker.WantDrift("app", "scaling.mode: automatic -> parked")
+	stoker.Ask("app", "drift/revert", "")
+	wantScaling(false, 0)
 }

@@ -194,6 +194,7 @@ func TestAServicesNoiseIsQuietAndEachChangeGivesItsFields(t *testing.T) {
 	cloud.EditService("app", func(s service) {
 		pin(s)
 		server(s).Image, s.Template.Scaling.MinInstanceCount, s.Template.Revision = "server:0", 1, "app-named"
+		s.Scaling = &runpb.ServiceScaling{MaxInstanceCount: 1}
 		s.Labels["added"], s.Labels["kept"], s.DefaultUriDisabled, s.Template.HealthCheckDisabled = "1", "1", true, true
 	})
 	stoker.Scan("app")

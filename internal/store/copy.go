@@ -9,7 +9,7 @@ import (
 )
 
 // ErrNotEmpty means that a database already belongs to an installation.
-var ErrNotEmpty = errors.New("the database is not empty")
+var ErrNotEmpty = errors.New("the database is not empty; restore into a new one")
 
 // lastingTables lists a SQLite database's tables in the order in which they were made, so each comes after
 // those that it refers to. It leaves out what belongs to running processes: jobs, leases and sessions.
@@ -54,8 +54,8 @@ func (s *Store) Snapshot(ctx context.Context, path string, amend func(*Tx) error
 	})
 }
 
-// RequireEmpty answers ErrNotEmpty if a Stoker has ever served from the database.
-func (r Reads) RequireEmpty(ctx context.Context) error {
+// requireEmpty answers ErrNotEmpty if a Stoker has ever served from the database.
+func (r Reads) requireEmpty(ctx context.Context) error {
 	found, err := all(ctx, r.db, self[int], `SELECT 1 FROM settings UNION ALL SELECT 1 FROM stacks LIMIT 1`)
 	if found != nil {
 		return ErrNotEmpty
@@ -63,10 +63,29 @@ func (r Reads) RequireEmpty(ctx context.Context) error {
 	return err
 }
 
+// OpenEmpty is Open for a restore. It refuses a database that is in use before it would migrate it.
+func OpenEmpty(ctx context.Context, address string) (*Store, error) {
+	if err := makeFile(address); err != nil {
+		return nil, err
+	}
+	s, err := Connect(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	format, err := s.Format(ctx)
+	if err == nil && format > 0 {
+		err = s.requireEmpty(ctx)
+	}
+	if err = errors.Join(err, s.Close()); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return Open(ctx, address)
+}
+
 // Load fills an empty database from a snapshot, wholly or not at all.
 func (s *Store) Load(ctx context.Context, snapshot *Store) error {
 	return s.InTx(ctx, func(tx *Tx) error {
-		if err := tx.RequireEmpty(ctx); err != nil {
+		if err := tx.requireEmpty(ctx); err != nil {
 			return err
 		}
 		if err := tx.copyTables(ctx, snapshot.Reads, snapshot.Reads); err != nil || !s.Shared() {

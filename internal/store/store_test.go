@@ -310,7 +310,7 @@ func TestANewerDatabaseIsRefusedUntouched(t *testing.T) {
 		newer, err = Connect(ctx, t.Address)
 		check(t, err)
 		defer newer.Close()
-		for _, table := range []string{"river_job", "leases"} {
+		for _, table := range []string{"river_job", "scans"} {
 			same(t, table, found(all(ctx, newer.db, self[int], newer.dialect.hasTable, table)), []int(nil))
 		}
 	})
@@ -328,5 +328,32 @@ func TestAFirstFormatDatabaseKeepsItsPricesAndItsResource(t *testing.T) {
 		if got := stack.Footprint; got.MonthlyMin != 660.77 || got.MonthlyMax != 1321.55 || stack.HeldKey != "k" || err != nil {
 			t.Errorf("the stack is %+v (%v)", stack, err)
 		}
+	})
+}
+
+func TestAThirdFormatDatabaseKeepsItsDeployedSecretsAndIsAttendedTo(t *testing.T) {
+	pgtest.OnBoth(t, func(t pgtest.Trial) {
+		ctx := t.Context()
+		old := atFormat(t, 3)
+		_, err := old.writer.ExecContext(ctx, `INSERT INTO environments VALUES ('dev', 'acme', false);
+			INSERT INTO stacks VALUES ('id', 'dev', 'pool', 'a', 'k', 'running', 'failed', 1, 1, '{}', true, 1, 2, 1, 2, 'u', true, 1, false, 0, 1, 1, 0, 0, 'k');
+			INSERT INTO secrets VALUES ('id', 'changed', 'newer', '2', '1', 'admin', 1), ('id', 'deployed', 'sealed', '1', '1', 'admin', 1)`)
+		check(t, err, old.Close())
+
+		if _, err := OpenEmpty(ctx, t.Address); !errors.Is(err, ErrNotEmpty) {
+			t.Errorf("as an empty one: %v", err)
+		}
+		old, err = Connect(ctx, t.Address)
+		check(t, err)
+		same(t, "the format after that", found(old.Format(ctx)), 3)
+		check(t, old.Close())
+
+		s := open(t, t.Address)
+		secrets, err := s.Secrets(ctx, "id")
+		check(t, err)
+		totals, err := s.Totals(ctx, everyTeam)
+		check(t, err)
+		same(t, "deployed values, and stacks that need attention", []any{secrets[0].DeployedSealed, secrets[1].DeployedSealed, totals.NeedAttention}, []any{"", "sealed", 1})
+		same(t, "those that are due", found(s.DueStacks(ctx, moment)), []string{"id"})
 	})
 }

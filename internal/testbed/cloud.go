@@ -40,8 +40,9 @@ type Cloud struct {
 	// Close takes an emulator from NewCloud off the network.
 	Close func()
 
-	t    testing.TB
-	next atomic.Pointer[Hold]
+	t         testing.TB
+	next      atomic.Pointer[Hold]
+	intercept atomic.Pointer[func(*http.Request) int]
 }
 
 // NewCloud starts an empty emulator.
@@ -203,5 +204,19 @@ func (c *Cloud) CreatePool(name string) {
 		Parent: Parent, WorkerPoolId: name,
 		WorkerPool: &runpb.WorkerPool{Template: &runpb.WorkerPoolRevisionTemplate{Containers: []*runpb.Container{{Image: "stranger"}}}},
 	})
+	Check(c.t, err)
+}
+
+// CreateGPUPool makes a pool of L4 instances that is no stack's.
+func (c *Cloud) CreateGPUPool(name string, instances int32) {
+	c.t.Helper()
+	limits := map[string]string{"cpu": "4", "memory": "16Gi", "nvidia.com/gpu": "1"}
+	_, err := c.Pools.CreateWorkerPool(c.t.Context(), &runpb.CreateWorkerPoolRequest{Parent: Parent, WorkerPoolId: name, WorkerPool: &runpb.WorkerPool{
+		Scaling: &runpb.WorkerPoolScaling{ManualInstanceCount: &instances},
+		Template: &runpb.WorkerPoolRevisionTemplate{
+			NodeSelector: &runpb.NodeSelector{Accelerator: "nvidia-l4"}, GpuZonalRedundancyDisabled: new(true),
+			Containers: []*runpb.Container{{Image: "stranger", Resources: &runpb.ResourceRequirements{Limits: limits}}},
+		},
+	}})
 	Check(c.t, err)
 }

@@ -43,8 +43,17 @@ func (h *Hold) Wait() {
 	}
 }
 
+// Intercept shows each request to refuse first. If that returns a status, the emulator does not get the request.
+func (c *Cloud) Intercept(refuse func(*http.Request) (status int)) { c.intercept.Store(&refuse) }
+
 func (c *Cloud) slowNetwork(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if refuse := c.intercept.Load(); refuse != nil {
+			if status := (*refuse)(r); status != 0 {
+				http.Error(w, http.StatusText(status), status)
+				return
+			}
+		}
 		answer := httptest.NewRecorder()
 		api.ServeHTTP(answer, r)
 		if hold := c.next.Load(); hold != nil && r.Method != http.MethodGet && strings.Contains(r.URL.Path, hold.path) && c.next.CompareAndSwap(hold, nil) {

@@ -102,6 +102,9 @@ func (d *decoder) decodeList(node *yaml.Node, into reflect.Value, path string, t
 		d.report.refuse(path, "must be a list, as in [a, b], not %s", describe(node))
 		return
 	}
+	if len(node.Content) == 0 && strings.HasSuffix(path, ".days") { // It would pass for left out, which is the opposite.
+		d.report.refuse(path, noDay)
+	}
 	for i, item := range node.Content {
 		if d.exhausted() {
 			return

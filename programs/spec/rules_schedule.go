@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,12 +10,16 @@ import (
 	"time"
 )
 
-const maxWindows = 100
+const (
+	maxWindows = 100
+	noDay      = "names no day; for every day, leave it out"
+)
 
 var (
-	dayGroups = map[string]string{"weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun", "daily": "mon-sun"}
-	dayRange  = regexp.MustCompile(`\s*(-|–|\.\.|\bto\b)\s*`)
-	longDays  = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+	dayGroups   = map[string]string{"weekdays": "mon-fri", "weekend": "sat-sun", "weekends": "sat-sun", "daily": "mon-sun"}
+	dayRange    = regexp.MustCompile(`\s*(-|–|\.\.|\bto\b)\s*`)
+	halvesOfDay = strings.NewReplacer("a.m.", "am", "p.m.", "pm")
+	longDays    = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 )
 
 // canonicalDays spells out groups and ranges, in the week's order.
@@ -40,18 +45,21 @@ func canonicalDays(typed []string) (days []string, err error) {
 		}
 	}
 	if days == nil {
-		return nil, fmt.Errorf("names no day; for every day, leave it out")
+		return nil, errors.New(noDay)
 	}
 	return days, nil
 }
 
 func dayNumber(word string) int {
-	return slices.IndexFunc(longDays, func(day string) bool { return len(word) >= 2 && strings.HasPrefix(day+"s", word) })
+	return slices.IndexFunc(longDays, func(day string) bool {
+		return len(word) >= 2 && (strings.HasPrefix(day+"s", word) || word == day[:3]+"s")
+	})
 }
 
 // canonicalClock refuses a bare 7, which may be either half of the day.
 func canonicalClock(typed string) (string, error) {
 	text := strings.ToLower(strings.Join(strings.Fields(typed), ""))
+	text = halvesOfDay.Replace(text)
 	if text == "24:00" || text == "24:00:00" {
 		return "24:00", nil
 	}

@@ -56,6 +56,8 @@ document.addEventListener("htmx:afterSettle", (event) => {
   // A choice above can make a folded field wrong, as another GPU does to the memory.
   for (const fold of document.querySelectorAll("details.fold:has(.fault)")) fold.open = true;
   if (event.target.id !== "spec") return;
+  const zone = event.target.elements["schedule.timeZone"];
+  if (zone && !zone.value && event.target.querySelector("#schedule [data-added]")) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
   event.target.querySelector("[data-added] :is(input:not([type=hidden]), select)")?.focus();
   changed(event.target); // A verdict on the rows as they were may still be on its way.
 });

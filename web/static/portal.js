@@ -19,7 +19,8 @@ setInterval(showTimes, 1000);
 document.addEventListener("htmx:afterSwap", showTimes);
 
 // Live parts are morphed, not replaced, so that a click, the focus or a selection survives an update.
-Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
+Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, element) =>
+  name !== "open" && !(element.matches("[data-keep]") && (name === "checked" || name === "value"));
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (event.target.matches("[data-poll]") && document.hidden) event.preventDefault();
 });

@@ -1,0 +1,127 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// capacityView is the forms that scale a stack, hold it and set its expiry.
+type capacityView struct {
+	fleet.Stack
+	applied spec.Spec
+	typed   url.Values
+	// fault is why the form that was sent was refused.
+	sent, fault string
+}
+
+func (v capacityView) path() string { return stackPath(v.Env, v.Name) + "/capacity" }
+
+func (p *portal) capacityPage(w http.ResponseWriter, r *http.Request, actor model.Actor, refusal error) error {
+	stack, err := p.stack(r, actor)
+	if err != nil {
+		return err
+	}
+	applied, err := p.fleet.Version(r.Context(), actor, stack.Env, stack.Name, cmp.Or(stack.AppliedVersion, stack.Version))
+	if err != nil {
+		return err
+	}
+	view, status := capacityView{Stack: stack, applied: applied.Spec, typed: url.Values{}}, http.StatusOK
+	view.typed.Set("instances", strconv.Itoa(stack.Capacity.Instances))
+	view.typed.Set("for", "2h")
+	if refusal != nil {
+		view.sent, view.fault, status = r.PostForm.Get("do"), refusal.Error(), model.Refusal(refusal).Code.HTTPStatus()
+		maps.Copy(view.typed, r.PostForm)
+	}
+	return p.page(w, r, status, "Capacity · "+stack.Ref(), capacityForms(view))
+}
+
+func (p *portal) showCapacity(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	return p.capacityPage(w, r, actor, nil)
+}
+
+func (p *portal) changeCapacity(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	run, err := p.control(r, actor)
+	switch {
+	case model.Is(err, model.Internal):
+		return err
+	case err != nil:
+		return p.capacityPage(w, r, actor, err)
+	case run.ID != "":
+		return redirect(w, r, runPath(run.ID))
+	case r.PostForm.Has("fromFleet"):
+		return redirect(w, r, "/")
+	default:
+		return redirect(w, r, stackPath(chi.URLParam(r, "env"), chi.URLParam(r, "name")))
+	}
+}
+
+// control does what the pressed button asks, and returns the run if that takes one.
+func (p *portal) control(r *http.Request, actor model.Actor) (run model.Run, err error) {
+	ctx, form, ask := r.Context(), r.PostForm, askOf(r)
+	var while time.Duration
+	switch form.Get("do") {
+	case "scale":
+		count, err := strconv.Atoi(strings.TrimSpace(form.Get("instances")))
+		if err != nil {
+			return run, model.Errorf(model.Invalid, "The count must be a whole number.")
+		}
+		if form.Get("lasting") == "" {
+			if while, err = model.ParseSpan(form.Get("for"), "for"); err != nil {
+				return run, err
+			}
+		}
+		return p.fleet.Scale(ctx, actor, ask, count, while)
+	case "park":
+		return p.fleet.Park(ctx, actor, ask)
+	case "resume":
+		return p.fleet.Resume(ctx, actor, ask)
+	case "hold":
+		if typed := form.Get("holdFor"); strings.TrimSpace(typed) != "" {
+			while, err = model.ParseSpan(typed, "holdFor")
+		}
+		if err == nil {
+			_, err = p.fleet.Hold(ctx, actor, ask.Env, ask.Name, form.Get("reason"), while)
+		}
+	case "release":
+		_, err = p.fleet.Release(ctx, actor, ask.Env, ask.Name)
+	case "expire":
+		if while, err = model.ParseSpan(form.Get("in"), "in"); err == nil {
+			_, err = p.fleet.SetExpiry(ctx, actor, ask.Env, ask.Name, model.ExpiryAction(form.Get("action")), fleet.When{In: while})
+		}
+	case "extend":
+		var from time.Time
+		if from, err = model.ParseDeadline(form.Get("from"), "from"); err == nil {
+			_, err = p.fleet.Extend(ctx, actor, ask.Env, ask.Name, fleet.UsualExtension, from)
+		}
+	case "keep":
+		_, err = p.fleet.ClearExpiry(ctx, actor, ask.Env, ask.Name)
+	default:
+		err = model.Errorf(model.Malformed, "The form does not say what to do.")
+	}
+	return run, err
+}
+
+func (p *portal) showTeamParking(w http.ResponseWriter, r *http.Request, _ model.Actor) error {
+	team := chi.URLParam(r, "team")
+	return p.page(w, r, http.StatusOK, team, teamConfirmation(team, chi.URLParam(r, "action") == "park"))
+}
+
+func (p *portal) parkTeam(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	team := chi.URLParam(r, "team")
+	batch, err := p.fleet.ParkTeam(r.Context(), actor, team, "", chi.URLParam(r, "action") == "park")
+	if err != nil {
+		return err
+	}
+	return p.page(w, r, http.StatusOK, team, batchPage(team, batch))
+}

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const (
+	chartDays = 30
+	// chartTeams have a colour each. The rest share one.
+	chartTeams = 5
+)
+
+// spendChart is the teams' spend, the dearest team first.
+type spendChart struct {
+	from  time.Time
+	teams []model.Spend
+	days  [chartDays]spendDay
+	// peak is the tallest day, with what it saved.
+	peak float64
+}
+
+type spendDay struct {
+	byColour [chartTeams + 1]float64
+	saved    float64
+}
+
+func chartOf(from time.Time, spend []model.Spend) spendChart {
+	totals := map[string]model.Spend{}
+	for _, s := range spend {
+		t := totals[s.Team]
+		totals[s.Team] = model.Spend{Team: s.Team, Least: t.Least + s.Least, Most: t.Most + s.Most, Saved: t.Saved + s.Saved}
+	}
+	chart := spendChart{from: from, teams: slices.SortedFunc(maps.Values(totals), func(a, b model.Spend) int {
+		return cmp.Or(cmp.Compare(b.Least, a.Least), cmp.Compare(a.Team, b.Team))
+	})}
+	colours := map[string]int{}
+	for rank, team := range chart.teams {
+		colours[team.Team] = min(rank, chartTeams)
+	}
+	for _, s := range spend {
+		if n := int(s.Day.Sub(from).Hours()) / 24; n < chartDays { // Another replica's clock may be in tomorrow.
+			day := &chart.days[n]
+			day.byColour[colours[s.Team]] += s.Least
+			day.saved += s.Saved
+			chart.peak = max(chart.peak, day.below(chartTeams+1)+day.saved)
+		}
+	}
+	return chart
+}
+
+// below sums the colours before one.
+func (d spendDay) below(colour int) (sum float64) {
+	for _, amount := range d.byColour[:colour] {
+		sum += amount
+	}
+	return sum
+}
+
+func (c spendChart) date(day int) string { return c.from.AddDate(0, 0, day).Format("Jan 2") }
+
+func (c spendChart) total() (sum model.Spend) {
+	for _, team := range c.teams {
+		sum.Least, sum.Most, sum.Saved = sum.Least+team.Least, sum.Most+team.Most, sum.Saved+team.Saved
+	}
+	return sum
+}
+
+func (c spendChart) colourName(colour int) string {
+	if colour == chartTeams {
+		return "other teams"
+	}
+	return c.teams[colour].Team
+}
