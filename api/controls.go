@@ -47,11 +47,12 @@ type extendInput struct {
 
 // when reads two fields of which exactly one is given.
 func when(at *string, atField string, in *string, inField string) (w fleet.When, err error) {
-	if (at == nil) == (in == nil) {
-		return w, model.Errorf(model.Invalid, "Give either %s or %s.", atField, inField).At(atField)
-	} else if at != nil {
+	switch {
+	case (at == nil) == (in == nil):
+		err = model.Errorf(model.Invalid, "Give either %s or %s.", atField, inField).At(atField)
+	case at != nil:
 		w.At, err = model.ParseDeadline(*at, atField)
-	} else {
+	default:
 		w.In, err = span(in, inField)
 	}
 	return w, err

@@ -17,7 +17,7 @@ type finding struct {
 	Accepted      []model.Acceptance `json:"accepted,omitempty"`
 	Contested     []string           `json:"contested,omitempty" doc:"Fields that Stoker has reverted three times, and no longer reverts."`
 	Fingerprint   string             `json:"fingerprint,omitempty" doc:"Send it with a resolution, to be refused if the finding has changed."`
-	ChangedBy     string             `json:"changedBy,omitempty" doc:"Who last changed the workload. Google does not say who changed its access."`
+	ChangedBy     string             `json:"changedBy,omitempty" doc:"Who had last changed the workload when the drift appeared. Google does not say who changed its access."`
 	ChangedAt     time.Time          `json:"changedAt,omitzero" required:"false"`
 	CostChange    model.CostChange   `json:"costChange" doc:"What the fields add to an hour, in US dollars."`
 	Health        *model.Trouble     `json:"health,omitempty" doc:"Set if the workload is not ready, or its latest execution failed."`

@@ -30,7 +30,7 @@ func (p *portal) findingOf(s model.StackDrift, back string) findingView {
 func (v findingView) path() string { return stackPath(v.Env, v.Name) }
 
 func (v findingView) acceptance(f model.Field) *model.Acceptance {
-	if at := slices.IndexFunc(v.Drift.Accepted, func(a model.Acceptance) bool { return a.Covers(f) }); at >= 0 {
+	if at := slices.IndexFunc(v.Drift.Accepted, func(a model.Acceptance) bool { return a.Same(f) }); at >= 0 {
 		return &v.Drift.Accepted[at]
 	}
 	return nil

@@ -16,6 +16,8 @@ type fleetView struct {
 	// expiring and spend are shown on the first page alone.
 	expiring []fleet.Stack
 	spend    spendChart
+	// unmanaged is the most GPUs of the workloads that are no stack's.
+	unmanaged int
 }
 
 func (v fleetView) cost() cost.Estimate {
@@ -43,6 +45,13 @@ func (p *portal) showFleet(w http.ResponseWriter, r *http.Request, actor model.A
 	}
 	if view.stacks, err = p.fleet.Stacks(r.Context(), actor, view.query); err != nil {
 		return err
+	}
+	findings, err := p.fleet.Findings(r.Context(), actor)
+	if err != nil {
+		return err
+	}
+	for _, workload := range findings.Unmanaged {
+		view.unmanaged += workload.Footprint.GPUsMax
 	}
 	if !view.narrowed() {
 		if view.expiring, err = p.fleet.Expiring(r.Context(), actor); err != nil {

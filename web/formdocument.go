@@ -104,10 +104,18 @@ func (d *document) table(f *specfields.Field, path string) string {
 	return joined("{", parts, "}")
 }
 
-// hiddenByAutoscaler agrees with the style sheet: a pool has either a count, or an autoscaler and its maximum.
-func (d *document) hiddenByAutoscaler(input string) bool {
-	external := d.form.Get("scaling.external") == "true"
-	return d.form.Get("kind") == string(spec.KindWorkerPool) && ((input == "scaling.instances" && external) || (input == "scaling.max" && !external))
+// unused tells whether the rest of the form leaves an input no meaning. A pool has either a count, or an
+// autoscaler and its maximum; the style sheet hides the other.
+func (d *document) unused(input string) bool {
+	isPool, external := d.form.Get("kind") == string(spec.KindWorkerPool), d.form.Get("scaling.external") == "true"
+	switch input {
+	case "scaling.instances":
+		return external
+	case "scaling.max":
+		return isPool && !external
+	default:
+		return input == "schedule" && len(d.form.rows("schedule.windows")) == 0
+	}
 }
 
 func (d *document) group(f *specfields.Field, input, path string) string {
@@ -124,7 +132,7 @@ func (d *document) group(f *specfields.Field, input, path string) string {
 		if only := alternativeOf(f, child); !child.In(d.form.Get("kind")) || (only != "" && only != chosen) {
 			continue
 		}
-		if d.hiddenByAutoscaler(childPath(input, child.Name)) {
+		if d.unused(childPath(input, child.Name)) {
 			continue
 		}
 		value := d.value(child, childPath(input, child.Name), childPath(path, child.Name))

@@ -34,8 +34,7 @@ func TestAScheduleInTheFormShowsItsWeekAndItsPrice(t *testing.T) {
 	b.picture("form-schedule")
 
 	b.click(`[name="remove"][value="schedule.windows[0]"]`)
-	b.see("#schedule", "a schedule has from 1 to 100")
-	b.do("clearing the zone", chromedp.Clear(chromedp.CSS(`[name="schedule.timeZone"]`)))
+	b.see("#price", "$661 a month")
 	b.click(`[name="scaling.external"]`)
 	b.fill("scaling.max", "3")
 	b.see("#price", "$2.72 an hour")
@@ -71,7 +70,7 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	})
 	cloud.CreateGPUPool("forgotten", 1)
 	b.follow("Scan now")
-	b.see(".finding", "sandbox/transcriber", "+$6.34 an hour", "scaling.instances 2 9", "caller@emulator.invalid")
+	b.see(".finding", "sandbox/transcriber", "+$6.34 an hour", "scaling.instances 2 9", "by caller@emulator.invalid, ")
 	b.see(`[data-stack="sandbox/captions"]`, "<script>alert(1)</script>")
 	b.see("#unmanaged", "forgotten", "1 × L4", "$0.91")
 	b.picture("drift")
@@ -113,7 +112,7 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.picture("stack-scheduled")
 
 	b.follow("Fleet")
-	b.see("#fleet", "sandbox/transcriber will be parked", "Drifted")
+	b.see("#fleet", "sandbox/transcriber will be parked at Jan ", "Drifted", "and 1 that no stack manages")
 	b.picture("fleet-spend")
 	b.follow("Extend by a day")
 	api.API(http.MethodGet, "/stacks/sandbox/transcriber", "").Want(http.StatusOK, clock.Now().Add(32*time.Hour).Format(time.RFC3339), `"near":false`)

@@ -65,12 +65,12 @@ func gpuTitle(gpuType string) string {
 
 // running is the instances that Stoker has set, or with no workload, those of a spec.
 func running(s spec.Spec, c model.Capacity) string {
-	switch {
-	case c.Source == model.External:
+	switch c.Source {
+	case model.External:
 		return c.String()
-	case c.Source == model.Parked:
+	case model.Parked:
 		return "0"
-	case c.Source == "":
+	case "":
 		return instances(s)
 	default:
 		return instances(capacity.Fixed(s, c))

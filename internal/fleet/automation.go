@@ -59,13 +59,20 @@ func (f *Fleet) attend(ctx context.Context, c *change, stackID string) error {
 	default:
 		// The end of a run brings the stack back here; this is for one that is cancelled while it waits.
 		stack.DueAt = model.Earliest(stack.DueAt, c.now.Add(time.Minute))
-		if !slices.ContainsFunc(queue, func(run model.Run) bool { return run.Automatic() && run.Writes() }) {
+		if !slices.ContainsFunc(queue, func(earlier model.Run) bool { return makesNeedless(earlier, run) }) {
 			if _, err := f.accept(ctx, c, model.System, stack, run); err != nil {
 				return err
 			}
 		}
 	}
 	return c.UpdateStack(ctx, stack)
+}
+
+// makesNeedless tells whether an unfinished run may do what an automatic one is for. Every scale and up
+// sets the capacity in force.
+func makesNeedless(earlier, run model.Run) bool {
+	setsCapacity := earlier.Operation == model.OpScale || earlier.Operation == model.OpUp
+	return (earlier.Automatic() && earlier.Writes()) || (setsCapacity && run.Cause != model.CauseExpiry)
 }
 
 // passTime drops what has run out.

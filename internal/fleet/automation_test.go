@@ -129,6 +129,7 @@ func TestAnOverrideOutlivesItsReplicaAndEndsInWhatHoldsThen(t *testing.T) {
 		b.check(err)
 		b.check(errorOf(b.start(run.ID)))
 		b.check(b.BeginChange(b.t.Context(), model.System, run.ID))
+		b.after(0, "")
 		b.die()
 		b.want(b.stack().Footprint.GPUsMax == 6, "the footprint is %+v", b.stack().Footprint)
 		b.after(0, "restore scale 0")

@@ -27,21 +27,34 @@ func (f *Fleet) judge(ctx context.Context, c *change, stack *model.Stack, live *
 		return err
 	}
 	d := &stack.Drift
-	d.Reading, d.Trouble, d.ChangedBy, d.ChangedAt = nil, nil, "", time.Time{}
-	if live == nil {
+	earlier := d.Fields
+	if d.Reading, d.Trouble = nil, nil; live == nil {
 		d.Fields, d.Deep = []model.Field{drift.Deleted}, nil
 	} else if d.Fields, d.Trouble = want.Compare(*live), live.Trouble; len(d.All()) > 0 {
 		d.Reading = live
 	}
-	if live != nil && slices.ContainsFunc(d.Fields, func(field model.Field) bool { return !drift.IsAccess(field.Path) }) {
-		d.ChangedBy, d.ChangedAt = live.ChangedBy, live.ChangedAt
-	}
+	attribute(d, earlier, live)
 	d.Lapse(c.now)
 	f.price(stack, want)
 	if stack.Status == model.StackDeployed && !stack.Unsure { // Else the footprint must go on erring high.
 		stack.Footprint = f.footprintWith(want, *d, d.All())
 	}
 	return nil
+}
+
+// attribute names who last changed the workload when a field took a new value. By the next scan that may be
+// Stoker itself, with a schedule's edge.
+func attribute(d *model.Drift, earlier []model.Field, live *model.Reading) {
+	known := map[string]model.Field{}
+	for _, field := range earlier {
+		known[field.Path] = field
+	}
+	own := slices.DeleteFunc(slices.Clone(d.Fields), func(field model.Field) bool { return drift.IsAccess(field.Path) })
+	if live == nil || len(own) == 0 {
+		d.ChangedBy, d.ChangedAt = "", time.Time{}
+	} else if slices.ContainsFunc(own, func(field model.Field) bool { return !known[field.Path].Same(field) }) {
+		d.ChangedBy, d.ChangedAt = live.ChangedBy, live.ChangedAt
+	}
 }
 
 // footprintWith is that of the wanted workload with the live values of some fields.

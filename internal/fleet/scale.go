@@ -152,7 +152,9 @@ func (f *Fleet) endScale(ctx context.Context, c *change, h *held, outcome Outcom
 	if !run.Parks() { // A park holds from its start, so that one which fails is tried again.
 		stack.Obey(*run)
 	}
-	stack.StateSerial++
+	if run.Touched { // A scan that read the old count must not be believed.
+		stack.StateSerial++
+	}
 	stack.Drift.Deep = slices.DeleteFunc(stack.Drift.Deep, func(f model.Field) bool { return f.Path == drift.PausedPath })
 	stack.Capacity, stack.Unsure = outcome.Capacity, false
 	if stack.ResourceUID == "" {

@@ -31,16 +31,16 @@ type Field struct {
 	Adoptable bool    `json:"adoptable" doc:"The spec has a place for the live value."`
 }
 
+// Same tells whether two are one field with one live value.
+func (f Field) Same(other Field) bool {
+	return f.Path == other.Path && (f.Live == other.Live || (f.Live != nil && other.Live != nil && *f.Live == *other.Live))
+}
+
 // Acceptance lets a field keep one value for a while. Its JSON is both stored and sent.
 type Acceptance struct {
 	Field
 	Until time.Time `json:"until"`
 	By    string    `json:"by"`
-}
-
-// Covers tells whether the field still has the value that was accepted.
-func (a Acceptance) Covers(f Field) bool {
-	return a.Path == f.Path && (a.Live == f.Live || (a.Live != nil && f.Live != nil && *a.Live == *f.Live))
 }
 
 const (
@@ -99,7 +99,7 @@ func (d Drift) Open() []Field {
 	for _, acceptance := range d.Accepted {
 		accepted[acceptance.Path] = acceptance
 	}
-	return slices.DeleteFunc(d.All(), func(f Field) bool { return accepted[f.Path].Covers(f) })
+	return slices.DeleteFunc(d.All(), func(f Field) bool { return accepted[f.Path].Same(f) })
 }
 
 // Fingerprint changes with any field's path or live value.
@@ -146,7 +146,7 @@ func (d *Drift) Lapse(now time.Time) {
 	for _, f := range d.All() {
 		fields[f.Path] = f
 	}
-	d.Accepted = slices.DeleteFunc(slices.Clone(d.Accepted), func(a Acceptance) bool { return !now.Before(a.Until) || !a.Covers(fields[a.Path]) })
+	d.Accepted = slices.DeleteFunc(slices.Clone(d.Accepted), func(a Acceptance) bool { return !now.Before(a.Until) || !a.Same(fields[a.Path]) })
 	for path, rounds := range d.Rounds {
 		if _, drifts := fields[path]; !drifts && now.Sub(rounds.Last) >= truce {
 			delete(d.Rounds, path)

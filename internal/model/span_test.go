@@ -23,7 +23,7 @@ func TestALengthOfTimeAsPeopleTypeIt(t *testing.T) {
 func TestADeadlineNeedsItsZoneUnlessItIsADate(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
-		"2027-01-31": "2027-02-01T00:00:00Z", " 2027-01-31t18:00:00+01:00": "2027-01-31T17:00:00Z", "2027-01-31T18:00:00": "", "01/02/2027": "",
+		"2027-01-31": "2027-02-01T00:00:00Z", "2027-01-31t18:00:00+01:00": "2027-01-31T17:00:00Z", "2027-01-31T18:00:00": "", "01/02/2027": "",
 	} {
 		if got, err := model.ParseDeadline(typed, "until"); (want == "") != model.Is(err, model.Invalid) || (want != "" && got.UTC().Format(time.RFC3339) != want) {
 			t.Errorf("%q gives %s and %v, want %s", typed, got, err, want)

@@ -50,10 +50,12 @@ func (a *attempt) checkOthers(live sight, own []model.Field) (fields []model.Fie
 	request := a.request(stacks.Preview)
 	request.Program = kinds[a.Spec.Kind].program(a.deploymentAt(a.Want.Capacity, live)).Run
 	request.Emit = func(e event.Event) {
-		if e.Type == event.TypeStepFinished {
+		switch e.Type {
+		case event.TypeStepFinished:
 			fields = append(fields, drift.OfStep(*e.Step)...)
-		} else if e.Type == event.TypeLog || e.Type == event.TypeDiagnostic {
+		case event.TypeLog, event.TypeDiagnostic:
 			a.events.emit(e)
+		default: // The engine's steps and summary would count the workload's noise.
 		}
 	}
 	if _, err := a.Engine.Run(a.hard, request); reasonOf(err) == stacks.ReasonStateMissing {

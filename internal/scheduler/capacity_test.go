@@ -28,12 +28,13 @@ func TestTheMorningDoesNotUndoARollbackByHand(t *testing.T) {
 
 	cloud.EditPool("app", image("worker:0"))
 	revision := cloud.Pool("app").GetLatestCreatedRevision()
+	rollback := stoker.WantDrift("app", "containers[0].image: worker:1 -> worker:0")
 	clock.Set("2027-03-28T07:00:00+02:00") // The clocks have gone forward.
 	morning := stoker.AwaitCause("app", "schedule", evening.ID, "succeeded")
 	same(t, "the morning's run", []any{morning.Operation, morning.Version, morning.Changes}, []any{"scale", 1, testbed.Changes{Update: 1}})
 	wantPool(t, cloud, 2, "worker:0")
 	same(t, "the revision", cloud.Pool("app").GetLatestCreatedRevision(), revision)
-	stoker.WantDrift("app", "containers[0].image: worker:1 -> worker:0")
+	same(t, "the finding", stoker.WantDrift("app", "containers[0].image: worker:1 -> worker:0"), rollback)
 
 	override := stoker.Ask("app", "scale", `{"instances": 4, "for": "2 hours"}`)
 	wantPool(t, cloud, 4, "worker:0")

@@ -26,7 +26,7 @@ var (
 func canonicalDays(typed []string) (days []string, err error) {
 	var chosen [7]bool
 	text := dayRange.ReplaceAllString(strings.ToLower(strings.Join(typed, ",")), "-")
-	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		from, to, isRange := strings.Cut(cmp.Or(dayGroups[word], word), "-")
 		if !isRange {
 			to = from
