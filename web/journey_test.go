@@ -84,7 +84,7 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	b.see("#history", "Deploy version 2", "Preview version 1")
 	b.picture("stack")
 	b.follow("Fleet")
-	b.see("#fleet", "GPUs 3", "$2.72")
+	b.see("#fleet", "GPUs in use 3", "$2.72")
 
 	b.follow("sandbox/transcriber")
 	b.follow("Destroy")

@@ -283,7 +283,7 @@ func TestSpendIsCountedByDayAndOutlivesItsStack(t *testing.T) {
 		b.deploy(nightly)
 		b.after(7*time.Hour, "schedule scale 0")
 		b.after(12*time.Hour, "schedule scale 2")
-		b.tick(time.Hour)
+		b.clock.Add(int64(time.Hour)) // No tick comes before the destroy.
 		b.succeed(b.begin(model.OpDestroy), "")
 		b.check(b.Forget(ctx, admin, "dev", "pool"))
 		b.tick(48 * time.Hour)

@@ -32,6 +32,14 @@ func (f *Fleet) change(ctx context.Context, work func(*change) error) error {
 	return err
 }
 
+// UpdateStack first charges the time so far at the footprint that the stack had.
+func (c *change) UpdateStack(ctx context.Context, stack model.Stack) error {
+	if err := c.accrue(ctx); err != nil {
+		return err
+	}
+	return c.Tx.UpdateStack(ctx, stack)
+}
+
 // saveStack has automation look at the stack again.
 func (c *change) saveStack(ctx context.Context, stack model.Stack) error {
 	stack.UpdatedAt, stack.DueAt = c.now, c.now

@@ -12,8 +12,7 @@ import (
 // accruedSetting is a stored format. It has the time up to which spend has been counted.
 const accruedSetting = "accrued"
 
-// accrue charges the time since it last did at today's footprints. After downtime that is right too, since
-// nothing of Stoker's changed them meanwhile.
+// accrue charges the time since it last did at the stored footprints, which have held for all of it.
 func (c *change) accrue(ctx context.Context) error {
 	text, err := c.Setting(ctx, accruedSetting)
 	if err != nil {
@@ -22,7 +21,7 @@ func (c *change) accrue(ctx context.Context) error {
 	from, err := time.Parse(time.RFC3339Nano, text)
 	if err != nil { // Nothing has been counted yet.
 		from = c.now
-	} else if !from.Before(c.now) { // Another replica's clock is ahead.
+	} else if c.now.Sub(from) < time.Second { // It reads every stack, so a burst of changes shares one.
 		return nil
 	}
 	for from.Before(c.now) {
