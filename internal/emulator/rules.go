@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -15,8 +16,8 @@ const gpuLimit = "nvidia.com/gpu"
 
 var (
 	resourceID       = regexp.MustCompile(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
-	labelKey         = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue       = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey         = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue       = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	quantity         = regexp.MustCompile(`^[0-9.]{1,20}[a-zA-Z]{0,2}$`)
 	systemAnnotation = regexp.MustCompile(`^((run|cloud)\.googleapis\.com|(serving|autoscaling)\.knative\.dev)/`)
 )
@@ -46,7 +47,7 @@ func checkMetadata(field string, m metadata) error {
 		return invalid(field+"labels", "At most 64 labels are allowed.")
 	}
 	for key, value := range labels {
-		if !labelKey.MatchString(key) || !labelValue.MatchString(value) {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(value) || max(utf8.RuneCountInString(key), utf8.RuneCountInString(value)) > 63 {
 			return invalid(field+"labels", "Label %q does not conform to the label syntax.", key)
 		}
 	}

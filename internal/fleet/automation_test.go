@@ -147,6 +147,12 @@ func TestNothingWakesAParkedOrADestroyedStack(t *testing.T) {
 		b.refused(errorOf(b.Scale(ctx, admin, ask, 1, time.Hour)), model.Conflict)
 		b.request(model.OpUp)
 		b.after(24*time.Hour, "request up parked")
+		woken := &model.Reading{Spec: b.stack().Spec, Capacity: model.Capacity{Instances: 1, Source: model.FromSpec}}
+		b.check(b.FinishRun(ctx, model.System, b.begin(model.OpUp), fleet.Outcome{
+			Status: model.RunSucceeded, Seen: &model.Sighting{UID: "uid", Key: b.stack().ResourceKey}, Observation: &model.Observation{Reading: woken},
+		}))
+		b.after(0, "restore scale parked")
+		b.refused(errorOf(b.ParkTeam(ctx, admin, "", "", false)), model.NotFound)
 		b.after(7*time.Hour, "")
 		b.check(errorOf(b.Resume(ctx, admin, ask)))
 		b.after(0, "resume scale 0")

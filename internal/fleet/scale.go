@@ -59,8 +59,8 @@ func (f *Fleet) ParkTeam(ctx context.Context, actor model.Actor, team, env strin
 		return batch, err
 	}
 	stacks, err := f.store.AllStacks(ctx, store.StackFilter{Actor: actor, Team: team, Env: env})
-	if err == nil && len(stacks) == 0 {
-		err = model.Errorf(model.NotFound, "There is no stack of such a team.")
+	if err == nil && (len(stacks) == 0 || team == "") { // The filter takes no name for every team.
+		return batch, model.Errorf(model.NotFound, "There is no stack of such a team.")
 	}
 	for _, listed := range stacks {
 		err = f.change(ctx, func(c *change) error { return f.addToBatch(ctx, c, actor, listed.ID, park, &batch) })

@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
+	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -165,6 +167,10 @@ func (f *Fleet) conclude(ctx context.Context, c *change, h *held, outcome Outcom
 		if err = f.observe(ctx, c, stack, *outcome.Observation); err == nil && run.Operation == model.OpDrift {
 			err = f.revertUnasked(ctx, c, stack)
 		}
+	}
+	// The provider cannot say a service's fixed count of 0, and leaves it to Google to mean that.
+	if run.Operation == model.OpUp && run.Cause == model.CauseRequest && run.Status == model.RunSucceeded && run.Capacity.Source == model.Parked {
+		stack.Unsure = slices.ContainsFunc(model.Paths(stack.Drift.Fields), drift.IsCapacity)
 	}
 	if err == nil {
 		err = noteEnd(ctx, c, stack, *run)

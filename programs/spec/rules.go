@@ -14,7 +14,9 @@ const (
 	maxNameLength    = 49
 	maxJobNameLength = 63
 	// Google allows 64. The rest are kept for Stoker's own labels and the provider's.
-	maxLabels          = 58
+	maxLabels = 58
+	// A pattern that counted this many Unicode letters would slow the start of every process.
+	maxLabelLength     = 63
 	maxAnnotationBytes = 256 << 10
 	maxDescription     = 512
 	reservedPrefix     = "stoker-"
@@ -23,8 +25,8 @@ const (
 var (
 	namePattern       = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
 	dnsLabelPattern   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	labelKeyPattern   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValuePattern = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKeyPattern   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValuePattern = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	annotationPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
 	googlesNamespace  = regexp.MustCompile(`^((run|cloud)\.googleapis\.com|(serving|autoscaling)\.knative\.dev)/`)
 )
@@ -100,9 +102,9 @@ func (c *checker) checkLabels() {
 		switch path := fieldPath("labels", key); {
 		case strings.HasPrefix(key, reservedPrefix):
 			c.refuse(path, "labels that begin with %s are Stoker's own; choose another name", reservedPrefix)
-		case !labelKeyPattern.MatchString(key):
+		case !labelKeyPattern.MatchString(key) || utf8.RuneCountInString(key) > maxLabelLength:
 			c.refuse(path, "a label's name begins with a lower-case letter, and holds up to 63 lower-case letters, digits, _ and -")
-		case !labelValuePattern.MatchString(labels[key]):
+		case !labelValuePattern.MatchString(labels[key]) || utf8.RuneCountInString(labels[key]) > maxLabelLength:
 			c.refuse(path, "a label's value holds up to 63 lower-case letters, digits, _ and -")
 		}
 	}

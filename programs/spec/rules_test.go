@@ -231,3 +231,13 @@ func TestEverythingOnOfferHasAPrice(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestALabelIsMeasuredInLetters(t *testing.T) {
+	t.Parallel()
+	for length, faults := range map[int]int{63: 0, 64: 2} {
+		long := strings.Repeat("語", length)
+		if _, report := parse(pool + "labels: {a: " + long + ", " + long + ": a}"); len(report.Errors) != faults {
+			t.Errorf("with %d letters: %v", length, report.Errors)
+		}
+	}
+}

@@ -58,7 +58,10 @@ func (w Window) minutes() iter.Seq[int] {
 	}
 	return func(yield func(int) bool) {
 		for day, name := range dayNames {
-			for minute := from; minute < to && slices.Contains(w.Days, name); minute++ {
+			if !slices.Contains(w.Days, name) {
+				continue
+			}
+			for minute := from; minute < to; minute++ {
 				if !yield((day*dayMinutes + minute) % weekMinutes) {
 					return
 				}
