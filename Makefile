@@ -8,7 +8,7 @@ run: build ## Serve a sandbox. It installs the toolchain on its first start.
 # SQLite is translated C, which the race detector slows threefold without watching any code of Stoker's. Only
 # its own package may go unwatched: the others share generic code with the standard library.
 test: tools browser postgresql ## Run every test.
-	go test -race -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0' -parallel 4 -timeout 30m ./...
+	go test -race -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0' -p 3 -parallel 4 -timeout 30m ./...
 
 chaos: tools postgresql ## Kill Stoker and its engines 100 times, on each database. SEED and KILLS choose other trials.
 	go test -tags chaos -count=1 -timeout 3h -v ./cmd/stoker -run '^TestChaos$$' -seed $(or $(SEED),1) -kills $(or $(KILLS),100)
