@@ -42,7 +42,11 @@ func (a *attempt) check() (err error) {
 	}
 	a.outcome.Deep = found.Deep
 	a.report(live, found)
-	return nil
+	// The engine takes a while, and the first reading must not replace what a scan has found since.
+	if live, err = a.look(a.soft); err == nil {
+		a.observe(live)
+	}
+	return err
 }
 
 // checkOthers finds the drift of the stack's secrets and cron.

@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -183,4 +184,28 @@ func TestTheDeepCheckSeesSecretsAndTheCronAndChangesNothing(t *testing.T) {
 	if len(scan.Findings) != 0 || len(scan.Unhealthy) != 1 || scan.Unhealthy[0].Execution != failed.ID || !strings.Contains(scan.Unhealthy[0].Message, "exited with an error") {
 		t.Errorf("after a failed execution: %+v", scan)
 	}
+}
+
+func TestADeepCheckDoesNotHideWhatChangedWhileItRan(t *testing.T) {
+	t.Parallel()
+	cloud := testbed.NewCloud(t)
+	stoker := testbed.Serve(t, cloud)
+	stoker.Save("app", testbed.PoolSpec)
+	stoker.Do("app", "up", testbed.Changes{Create: 1})
+	reached, edited := make(chan bool), make(chan bool)
+	var reads atomic.Int32
+	cloud.Intercept(func(*http.Request) int {
+		if reads.Add(1) == 2 { // The first is Stoker's own, and the second the engine's.
+			close(reached)
+			<-edited
+		}
+		return 0
+	})
+	id := stoker.Start("app", "drift")
+	<-reached
+	cloud.EditPool("app", func(pool *runpb.WorkerPool) { pool.Scaling.ManualInstanceCount = new(int32(9)) })
+	stoker.WantDrift("app", "scaling.instances: 2 -> 9")
+	close(edited)
+	stoker.Await(id, "succeeded")
+	same(t, "the finding", stoker.Stack("app").Drift.Status, "drifted")
 }
