@@ -78,7 +78,7 @@ linters:
           allow: [github.com/stoker/stoker/internal/loopback]
           deny: [{pkg: github.com/stoker/stoker, desc: the emulator shares no rule with Stoker}]
         core:
-          files: ["**/internal/model/*.go", "**/internal/store/*.go", "**/internal/fleet/*.go", "**/internal/scheduler/*.go", "**/internal/capacity/*.go", "**/internal/drift/*.go", "!$test"]
+          files: ["**/internal/model/*.go", "**/internal/store/*.go", "**/internal/fleet/*.go", "**/internal/scheduler/*.go", "**/internal/capacity/*.go", "**/internal/drift/*.go", "**/internal/policy/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/stoker/stoker/internal/capacity
@@ -89,6 +89,7 @@ linters:
             - github.com/stoker/stoker/internal/fleet
             - github.com/stoker/stoker/internal/keys
             - github.com/stoker/stoker/internal/model
+            - github.com/stoker/stoker/internal/policy
             - github.com/stoker/stoker/internal/store
             - github.com/stoker/stoker/internal/templates
             - github.com/stoker/stoker/programs/spec

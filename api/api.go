@@ -15,7 +15,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
-	"github.com/swaggest/swgui/v5emb"
 
 	"github.com/stoker/stoker/internal/auth"
 	"github.com/stoker/stoker/internal/fleet"
@@ -33,6 +32,7 @@ const (
 type routes struct {
 	api   huma.API
 	fleet *fleet.Fleet
+	auth  *auth.Authenticator
 	log   *slog.Logger
 	// schema is written once, since the catalog never changes and its route is open to anyone.
 	schema func() ([]byte, error)
@@ -40,10 +40,10 @@ type routes struct {
 
 // Handler serves everything under /api.
 func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger) http.Handler {
-	r := &routes{fleet: f, log: log}
+	r := &routes{fleet: f, auth: authenticator, log: log}
 	r.schema = sync.OnceValues(func() ([]byte, error) { return specfields.Schema(f.Catalog()) })
 	router := chi.NewRouter()
-	router.Use(middleware.Maybe(RequireToken(authenticator), isClosed))
+	router.Use(middleware.Maybe(RequireToken(authenticator, log), isClosed))
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		writeProblem(w, huma.Error404NotFound("There is no such route; /api/docs lists them."))
 	})
@@ -69,6 +69,10 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger
 	r.addSecretRoutes()
 	r.addExecutionRoutes()
 	r.addTemplateRoutes()
+	r.addApprovalRoutes()
+	r.addTokenRoutes()
+	r.addUserRoutes()
+	r.addAuditRoutes()
 	return router
 }
 
@@ -91,15 +95,6 @@ func config() huma.Config {
 	return c
 }
 
-func docsPage() http.Handler {
-	page := v5emb.New("Stoker API", "/api/openapi.json", "/api/docs/")
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		// Swagger UI needs inline scripts and styles. It shows no user's text, and can reach no other host.
-		w.Header().Set("Content-Security-Policy", "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'")
-		page.ServeHTTP(w, request)
-	})
-}
-
 // serveSchema needs no token, since an editor sends none.
 func (r *routes) serveSchema(w http.ResponseWriter, _ *http.Request) {
 	schema, err := r.schema()
@@ -119,22 +114,34 @@ func isClosed(request *http.Request) bool {
 }
 
 // RequireToken lets a request through only with a bearer token, and gives its context the actor.
-func RequireToken(authenticator *auth.Authenticator) func(http.Handler) http.Handler {
+func RequireToken(authenticator *auth.Authenticator, log *slog.Logger) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-			actor, err := authenticator.Token(token)
-			if !strings.EqualFold(scheme, "Bearer") {
-				err = model.Errorf(model.Unauthenticated, "Send the header Authorization: Bearer TOKEN.")
-			}
-			if err != nil {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-				writeProblem(w, problemOf(err))
+			admitted, done, err := authenticator.ByBearer(w, request)
+			if err == nil {
+				defer done()
+				next.ServeHTTP(w, admitted)
 				return
 			}
-			next.ServeHTTP(w, request.WithContext(auth.WithActor(request.Context(), actor)))
+			if model.Is(err, model.Unauthenticated) {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			} else if model.Is(err, model.Internal) && request.Context().Err() == nil {
+				log.ErrorContext(request.Context(), "a token could not be checked", "error", err)
+			}
+			writeProblem(w, problemOf(err))
 		})
 	}
+}
+
+// RequireAdmin follows RequireToken on a route that tells of every team.
+func RequireAdmin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !auth.Actor(request.Context()).Admin {
+			writeProblem(w, huma.Error403Forbidden("Only an admin may read that."))
+			return
+		}
+		next.ServeHTTP(w, request)
+	})
 }
 
 // register adds a route whose handler gets the actor, and whose errors become problem documents.
@@ -142,6 +149,9 @@ func register[In, Out any](r *routes, operation huma.Operation, handle func(cont
 	operation.Path = prefix + operation.Path
 	huma.Register(r.api, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, auth.Actor(ctx), in)
+		if cutOff := context.Cause(ctx); model.Is(cutOff, model.Unauthenticated) {
+			err = cutOff
+		}
 		if model.Is(err, model.Internal) && ctx.Err() == nil {
 			r.log.ErrorContext(ctx, "a request failed", "operation", operation.OperationID, "error", err)
 		}

@@ -60,6 +60,25 @@ type acceptInput struct {
 	Body acceptRequest
 }
 
+type resolvedStack struct {
+	stack
+	Run *run `json:"run,omitempty" doc:"With 202: the run that awaits approval."`
+}
+
+type resolvedOutput struct {
+	Status int
+	ETag   string `header:"ETag" doc:"The version, for If-Match."`
+	Body   resolvedStack
+}
+
+func resolvedReply(r fleet.Resolved, err error) (*resolvedOutput, error) {
+	out := &resolvedOutput{Status: http.StatusOK, ETag: etag(r.Version), Body: resolvedStack{stack: stackOf(r.Stack)}}
+	if r.Run != nil {
+		out.Status, out.Body.Run = http.StatusAccepted, new(runOf(*r.Run))
+	}
+	return out, err
+}
+
 type spendInput struct {
 	Days int `query:"days" default:"30" minimum:"1" maximum:"366"`
 }
@@ -112,19 +131,24 @@ func (r *routes) addDriftRoutes() {
 		})
 
 	register(r, route("adoptDrift", http.MethodPost, stackRoute+"/drift/adopt", http.StatusOK, "Save fields' live values as a new version"),
-		func(ctx context.Context, actor model.Actor, in *resolveInput) (*stackOutput, error) {
-			return stackReply(r.fleet.Adopt(ctx, actor, in.resolution()))
+		func(ctx context.Context, actor model.Actor, in *resolveInput) (*resolvedOutput, error) {
+			return resolvedReply(r.fleet.Adopt(ctx, actor, in.resolution()))
 		})
 
 	register(r, route("acceptDrift", http.MethodPost, stackRoute+"/drift/accept", http.StatusOK, "Let fields keep their live values for a while"),
-		func(ctx context.Context, actor model.Actor, in *acceptInput) (*stackOutput, error) {
+		func(ctx context.Context, actor model.Actor, in *acceptInput) (*resolvedOutput, error) {
 			until, err := when(in.Body.Until, "until", in.Body.For, "for")
 			if err != nil {
 				return nil, err
 			}
 			chosen := fleet.Resolution{Ask: fleet.Ask{Env: in.Env, Name: in.Name}, Paths: in.Body.Fields, Seen: in.Body.Fingerprint}
-			return stackReply(r.fleet.Accept(ctx, actor, chosen, until))
+			return resolvedReply(r.fleet.Accept(ctx, actor, chosen, until))
 		})
+	for _, path := range []string{"/drift/adopt", "/drift/accept"} {
+		responses := r.api.OpenAPI().Paths[prefix+stackRoute+path].Post.Responses
+		waits := *responses["200"]
+		waits.Description, responses["202"] = "It needs approval, and nothing has changed yet.", &waits
+	}
 
 	register(r, huma.Operation{OperationID: "listSpend", Method: http.MethodGet, Path: "/spend", Tags: []string{"Capacity"}, Summary: "List estimated spend by day and team"},
 		func(ctx context.Context, actor model.Actor, in *spendInput) (*reply[list[spend]], error) {

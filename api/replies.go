@@ -90,11 +90,11 @@ type specVersion struct {
 type run struct {
 	ID          string           `json:"id"`
 	Stack       string           `json:"stack" example:"sandbox/transcriber"`
-	Operation   model.Operation  `json:"operation" enum:"preview,up,refresh,destroy,drift,scale"`
-	Cause       model.Cause      `json:"cause" enum:"request,scale,override,overrideEnded,schedule,restore,park,resume,expiry,revert,dailyCheck"`
+	Operation   model.Operation  `json:"operation" enum:"preview,up,refresh,destroy,drift,scale,resolve"`
+	Cause       model.Cause      `json:"cause" enum:"request,scale,override,overrideEnded,schedule,restore,park,resume,expiry,revert,adopt,accept,dailyCheck"`
 	Capacity    *capacity        `json:"capacity,omitempty" doc:"What a scale, a preview or an up asks for, once it has started."`
-	Fields      []string         `json:"fields,omitempty" doc:"Those that a revert is for."`
-	Status      model.RunStatus  `json:"status" enum:"queued,running,succeeded,failed,cancelled,interrupted"`
+	Fields      []string         `json:"fields,omitempty" doc:"The drift that it resolves."`
+	Status      model.RunStatus  `json:"status" enum:"queued,awaitingApproval,running,succeeded,failed,cancelled,interrupted"`
 	Version     int              `json:"version" doc:"The spec version, pinned when the run was accepted. A scale, a revert and a deep check take the one that is applied when they start."`
 	Preview     string           `json:"preview,omitempty" doc:"The preview that an up keeps to."`
 	Ahead       int              `json:"ahead,omitempty" doc:"How many of the stack's runs a queued one waits for."`
@@ -104,6 +104,7 @@ type run struct {
 	Disruption  model.Disruption `json:"disruption,omitempty" enum:"replace,delete" doc:"Set if the run takes the workload itself down, or for a preview, would."`
 	LogExpired  bool             `json:"logExpired,omitempty" doc:"Only the last of its events is still kept."`
 	Error       *model.RunError  `json:"error,omitempty"`
+	Approval    *model.Approval  `json:"approval,omitempty" doc:"Set if the policy asks for one."`
 	RequestedBy string           `json:"requestedBy"`
 	Via         model.Channel    `json:"via"`
 	CreatedAt   time.Time        `json:"createdAt"`
@@ -117,7 +118,7 @@ func runOf(r model.Run) run {
 		order = *r.Order
 	}
 	return run{
-		Cause: r.Cause, Capacity: capacityOf(r.Capacity), Fields: order.Paths,
+		Cause: r.Cause, Capacity: capacityOf(r.Capacity), Fields: order.Paths, Approval: r.Approval,
 		ID: r.ID, Stack: r.StackRef(), Operation: r.Operation, Status: r.Status, Version: r.Version, Preview: r.PreviewID,
 		Ahead: r.Ahead, Cancelling: r.Cancellation != model.NotCancelled && !r.Status.Ended(), Changes: r.Changes, Error: r.Error,
 		WaitingFor: r.WaitingFor(), Disruption: r.Disruption, LogExpired: r.LogExpired,

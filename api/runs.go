@@ -44,8 +44,9 @@ type stackPageInput struct {
 }
 
 type getRunInput struct {
-	ID   string `path:"id"`
-	Wait string `query:"wait" example:"30s" doc:"Hold the answer until the run ends, for this long or 10m at most."`
+	ID              string `path:"id"`
+	Wait            string `query:"wait" example:"30s" doc:"Hold the answer until the run ends or awaits approval, for this long or 10m at most."`
+	ThroughApproval bool   `query:"throughApproval" doc:"Go on waiting while the run awaits approval."`
 }
 
 type cancelInput struct {
@@ -87,7 +88,9 @@ func (r *routes) addRunRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			found, err := r.fleet.Await(ctx, actor, in.ID, time.After(wait), func(run model.Run) bool { return wait == 0 || run.Status.Ended() })
+			found, err := r.fleet.Await(ctx, actor, in.ID, time.After(wait), func(run model.Run) bool {
+				return wait == 0 || run.Status.Ended() || (run.Status == model.RunAwaitingApproval && !in.ThroughApproval)
+			})
 			return &reply[run]{runOf(found)}, err
 		})
 

@@ -34,9 +34,12 @@ type validation struct {
 	Spec     spec.Spec     `json:"spec" doc:"The spec with its defaults written out."`
 	Warnings []warning     `json:"warnings" nullable:"false"`
 	Cost     cost.Estimate `json:"cost" doc:"An estimate at list price, in US dollars."`
+	Approval []string      `json:"approval,omitempty" doc:"With env: why deploying it would need approval."`
 }
 
 type validateInput struct {
+	Env         string `query:"env" doc:"Also hold it to this environment's policy."`
+	Team        string `query:"team" doc:"With env: the team that would own the stack, if it is new."`
 	ContentType string `header:"Content-Type" hidden:"true"`
 	RawBody     []byte
 }
@@ -44,7 +47,7 @@ type validateInput struct {
 type saveInput struct {
 	Env         string `path:"env"`
 	Name        string `path:"name"`
-	Team        string `query:"team" doc:"The team that owns the stack, if it is new."`
+	Team        string `query:"team" doc:"The team that owns the stack, if it is new. Left out, your only one, or for an admin, default."`
 	IfMatch     string `header:"If-Match" doc:"Save only on top of this version, as given in ETag."`
 	IfNoneMatch string `header:"If-None-Match" doc:"With *, save only if the stack is new."`
 	ContentType string `header:"Content-Type" hidden:"true"`
@@ -80,9 +83,9 @@ func (r *routes) addSpecRoutes() {
 		OperationID: "validate", Method: http.MethodPost, Path: "/validate", Tags: []string{"Specs"},
 		Summary: "Check and price a spec", Description: "Saves nothing. A bad spec is a 422 with every fault at once.",
 		MaxBodyBytes: spec.MaxBytes,
-	}, func(_ context.Context, actor model.Actor, in *validateInput) (*reply[validation], error) {
-		checked, err := r.fleet.Validate(actor, sourceOf(in.ContentType, in.RawBody, ""))
-		return &reply[validation]{validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost}}, blameCurl(err, in.ContentType, in.RawBody)
+	}, func(ctx context.Context, actor model.Actor, in *validateInput) (*reply[validation], error) {
+		checked, err := r.fleet.Check(ctx, actor, fleet.Draft{Env: in.Env, Team: in.Team, Source: sourceOf(in.ContentType, in.RawBody, "")})
+		return &reply[validation]{validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost, checked.Approval}}, blameCurl(err, in.ContentType, in.RawBody)
 	})
 
 	register(r, huma.Operation{

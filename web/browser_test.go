@@ -139,6 +139,15 @@ func (b *browser) prefer(scheme string) {
 	testbed.Check(b.t, err)
 }
 
+func (b *browser) fitsAPhone() {
+	b.t.Helper()
+	width, err := chromedp.Run(b.ctx, chromedp.Evaluate[int]("document.documentElement.scrollWidth"))
+	testbed.Check(b.t, err)
+	if width > 375 {
+		b.t.Errorf("the page %q is %d pixels wide", b.text("h1"), width)
+	}
+}
+
 func (b *browser) picture(name string) {
 	b.t.Helper()
 	if *screenshots == "" {

@@ -102,6 +102,7 @@ func (p *portal) resolve(w http.ResponseWriter, r *http.Request, actor model.Act
 		back = "/drift"
 	}
 	var run model.Run
+	var resolved fleet.Resolved
 	var err error
 	switch form.Get("do") {
 	case "revert":
@@ -109,14 +110,16 @@ func (p *portal) resolve(w http.ResponseWriter, r *http.Request, actor model.Act
 			back = runPath(run.ID)
 		}
 	case "adopt":
-		_, err = p.fleet.Adopt(ctx, actor, chosen)
+		resolved, err = p.fleet.Adopt(ctx, actor, chosen)
 	default:
 		var until time.Time
 		if until, err = model.ParseDeadline(form.Get("until"), "until"); err == nil {
-			_, err = p.fleet.Accept(ctx, actor, chosen, fleet.When{At: until})
+			resolved, err = p.fleet.Accept(ctx, actor, chosen, fleet.When{At: until})
 		}
 	}
-	if err == nil {
+	if err == nil && resolved.Run != nil {
+		return redirect(w, r, runPath(resolved.Run.ID))
+	} else if err == nil {
 		return redirect(w, r, back)
 	}
 	stack, readErr := p.stack(r, actor)

@@ -20,6 +20,13 @@ import (
 func (p *portal) openForm(r *http.Request, actor model.Actor) (*formView, error) {
 	offer, err := p.fleet.Offer(actor)
 	view := &formView{inputs: inputs{formData: newFormData()}, offer: offer, vault: vault{p.fleet, actor}, held: map[string]bool{}}
+	view.check = func(draft fleet.Draft) (fleet.Checked, error) {
+		checked, err := p.fleet.Check(r.Context(), actor, draft)
+		if model.Is(err, model.Internal) && r.Context().Err() == nil {
+			p.log.ErrorContext(r.Context(), "a form could not be checked", "error", err)
+		}
+		return checked, err
+	}
 	if err != nil || chi.URLParam(r, "name") == "" {
 		return view, err
 	}
@@ -135,11 +142,13 @@ func (v *formView) judge(doc *document) map[string]string {
 	if v.judged = doc; v.stack != nil {
 		doc.source.Name = v.stack.Name
 	}
-	checked, err := v.vault.fleet.Validate(v.vault.actor, doc.source)
-	if err != nil {
-		doc.faults = append(doc.faults, model.Refusal(err).Faults...)
+	checked, err := v.check(v.draft(doc.source))
+	if refusal := model.Refusal(err); err != nil && len(refusal.Faults) == 0 {
+		v.refuse("", refusal.Message)
+	} else if err != nil {
+		doc.faults = append(doc.faults, refusal.Faults...)
 	} else if len(doc.faults) == 0 {
-		if v.price = &checked.Cost; checked.Spec.Schedule != nil {
+		if v.price, v.approval = &checked.Cost, checked.Approval; checked.Spec.Schedule != nil {
 			v.scheduled = &checked.Spec
 		}
 	}
@@ -200,13 +209,8 @@ func (p *portal) saveForm(w http.ResponseWriter, r *http.Request, actor model.Ac
 	}
 
 	base, _ := strconv.Atoi(view.Get("version")) // A new stack has none, and builds on 0.
-	draft := fleet.Draft{
-		Env: view.Get("env"), Team: view.word("team"), Source: doc.source, Secrets: secrets,
-		Accepts: func(version int) bool { return version == base },
-	}
-	if view.stack != nil {
-		draft.Env = view.stack.Env
-	}
+	draft := view.draft(doc.source)
+	draft.Secrets, draft.Accepts = secrets, func(version int) bool { return version == base }
 	saved, _, err := p.fleet.Save(r.Context(), actor, draft)
 	switch {
 	case model.Is(err, model.Internal):

@@ -62,8 +62,8 @@ func filled(t *testing.T, page testbed.Reply) url.Values {
 }
 
 // press sends a form with a button, given as NAME=value.
-func (v visitor) press(path string, form url.Values, button string) testbed.Reply {
-	return v.post(path, form.Encode()+"&"+button)
+func press(v testbed.Visitor, path string, form url.Values, button string) testbed.Reply {
+	return v.Post(path, form.Encode()+"&"+button)
 }
 
 func savedSpec(api testbed.Client, name string) spec.Spec {
@@ -72,14 +72,14 @@ func savedSpec(api testbed.Client, name string) spec.Spec {
 
 func TestASpecGoesThroughTheFormAndBothTabsUnchanged(t *testing.T) {
 	v, api := arrive(t)
-	v = v.signIn()
+	v = v.SignIn()
 	const edit = "/stacks/sandbox/drawn/edit"
 	rapid.Check(t, func(rt *rapid.T) {
 		want := specgen.Spec("drawn").Draw(rt, "spec")
 		text, err := want.YAML()
 		testbed.Check(t, err)
 		api.Save("drawn", text)
-		form := filled(t, v.get(edit).Want(http.StatusOK))
+		form := filled(t, v.Get(edit).Want(http.StatusOK))
 		if form.Get("tab") != "" {
 			rt.Fatalf("the form does not hold\n%s", text)
 		}
@@ -87,12 +87,12 @@ func TestASpecGoesThroughTheFormAndBothTabsUnchanged(t *testing.T) {
 			want.Containers[0].Image = "edited" // Or else the tab would show the text that filled the form.
 			form.Set("containers[0].image", "edited")
 			for _, tab := range []string{"yaml", "form"} {
-				if form = filled(t, v.press(edit, form, "show="+tab).Want(http.StatusOK)); (form.Get("tab") == "yaml") != (tab == "yaml") {
+				if form = filled(t, press(v, edit, form, "show="+tab).Want(http.StatusOK)); (form.Get("tab") == "yaml") != (tab == "yaml") {
 					rt.Fatalf("the %s tab does not hold\n%s", tab, text)
 				}
 			}
 		}
-		v.press(edit, form, "saveOnly=").Want(http.StatusSeeOther)
+		press(v, edit, form, "saveOnly=").Want(http.StatusSeeOther)
 		if diff := cmp.Diff(want, savedSpec(api, "drawn")); diff != "" {
 			rt.Fatal(diff)
 		}
@@ -101,16 +101,16 @@ func TestASpecGoesThroughTheFormAndBothTabsUnchanged(t *testing.T) {
 
 func TestCommentsOutliveAnEditInTheForm(t *testing.T) {
 	v, _ := arrive(t)
-	v = v.signIn()
-	form := filled(t, v.get("/new?template=vllm").Want(http.StatusOK))
-	v.press("/new", form, "show=yaml").Want(http.StatusOK, "# vLLM: an OpenAI", "args: [--model,")
+	v = v.SignIn()
+	form := filled(t, v.Get("/new?template=vllm").Want(http.StatusOK))
+	press(v, "/new", form, "show=yaml").Want(http.StatusOK, "# vLLM: an OpenAI", "args: [--model,")
 	form.Set("scaling.max", "7")
-	v.press("/new", form, "show=yaml").Want(http.StatusOK, "# vLLM: an OpenAI", "scaling: {min: 0, max: 7}", "# Up to 30 minutes", "# Hugging Face lets")
+	press(v, "/new", form, "show=yaml").Want(http.StatusOK, "# vLLM: an OpenAI", "scaling: {min: 0, max: 7}", "# Up to 30 minutes", "# Hugging Face lets")
 }
 
 func TestATabIsNotLeftWithWhatTheOtherCannotHold(t *testing.T) {
 	v, _ := arrive(t)
-	v = v.signIn()
+	v = v.SignIn()
 	var containers strings.Builder
 	for i := range 40 {
 		fmt.Fprintf(&containers, "  - {name: c%d}\n", i)
@@ -121,27 +121,27 @@ func TestATabIsNotLeftWithWhatTheOtherCannotHold(t *testing.T) {
 		testbed.PoolSpec + "volumes: [{name: v, emptyDir: {}, gcs: {bucket: b}}]": "only one of",
 		"kind: job\ncontainers:\n" + containers.String():                          "too long for the form",
 	} {
-		page := v.press("/new", url.Values{"tab": {"yaml"}, "yaml": {text}}, "show=form").Want(http.StatusOK, cause)
+		page := press(v, "/new", url.Values{"tab": {"yaml"}, "yaml": {text}}, "show=form").Want(http.StatusOK, cause)
 		if form := filled(t, page); form.Get("tab") != "yaml" || form.Get("yaml") != strings.ReplaceAll(text, "\n", "\r\n") {
 			t.Errorf("%q became %v", text, form)
 		}
 	}
-	v.post("/new", "kind=workerPool&scaling.instances=many&show=yaml").Want(http.StatusOK, "Mend the marked fields", `value="many"`, "whole number")
-	v.post("/new", "kind=workerPool&name=unfinished&show=yaml").Want(http.StatusOK, "name: unfinished")
+	v.Post("/new", "kind=workerPool&scaling.instances=many&show=yaml").Want(http.StatusOK, "Mend the marked fields", `value="many"`, "whole number")
+	v.Post("/new", "kind=workerPool&name=unfinished&show=yaml").Want(http.StatusOK, "name: unfinished")
 }
 
 func TestRowsAreAddedAndRemovedWithTheirRemarks(t *testing.T) {
 	v, api := arrive(t)
-	v = v.signIn()
+	v = v.SignIn()
 	api.Save("pool", testbed.PoolSpec+"volumes: [{name: a, emptyDir: {}}, {name: b, gcs: {bucket: b}}, {name: c, secret: {secret: s, items: [{path: p}]}}]")
 	const edit = "/stacks/sandbox/pool/edit"
-	form := filled(t, v.get(edit))
+	form := filled(t, v.Get(edit))
 	for _, button := range []string{"remove=volumes[1]", "add=split", "add=containers", "add=containers[1].secretEnv", "remove=containers[1]"} {
-		form = filled(t, v.press(edit, form, button).Want(http.StatusOK))
+		form = filled(t, press(v, edit, form, button).Want(http.StatusOK))
 	}
-	v.press(edit, form, "saveOnly=").Want(http.StatusUnprocessableEntity, `id="f-split-remarks" class="remarks" aria-live="polite"><p class="fault">the percents add up to 0`)
+	press(v, edit, form, "saveOnly=").Want(http.StatusUnprocessableEntity, `id="f-split-remarks" class="remarks" aria-live="polite"><p class="fault">the percents add up to 0`)
 	form.Set("split[0].percent", "100")
-	v.press(edit, form, "saveOnly=").Want(http.StatusSeeOther)
+	press(v, edit, form, "saveOnly=").Want(http.StatusSeeOther)
 	if saved := savedSpec(api, "pool"); len(saved.Containers) != 1 || len(saved.Volumes) != 2 || saved.Volumes[1].Secret.Items[0].Path != "p" {
 		t.Errorf("it saved %+v", saved)
 	}
@@ -149,13 +149,13 @@ func TestRowsAreAddedAndRemovedWithTheirRemarks(t *testing.T) {
 
 func TestOnlyValidChoicesAreOffered(t *testing.T) {
 	v, _ := arrive(t)
-	v = v.signIn()
+	v = v.SignIn()
 	for form, c := range map[string]struct{ offered, withheld []string }{
 		"kind=service&gpu.type=nvidia-rtx-pro-6000":                       {[]string{"asia-south2", "22", "80Gi", "instance"}, []string{"us-east4", "8", "16Gi", "96Gi", "request", "gen1"}},
 		"kind=service&gpu.type=":                                          {[]string{"europe-west3", "500m", "request", "gen1"}, []string{"22", "8Gi"}},
 		"kind=job&gpu.type=nvidia-l4&region=us-west1&containers[0].cpu=8": {[]string{"us-west1", "32Gi"}, []string{"us-west2", "500m", "8Gi"}},
 	} {
-		verdict := v.post("/check", form).Want(http.StatusOK).Body
+		verdict := v.Post("/check", form).Want(http.StatusOK).Body
 		for _, value := range append(c.offered, c.withheld...) {
 			if want := slices.Contains(c.offered, value); strings.Contains(verdict, `<option value="`+value+`"`) != want {
 				t.Errorf("%s: offering %s should be %t", form, value, want)
@@ -166,10 +166,10 @@ func TestOnlyValidChoicesAreOffered(t *testing.T) {
 
 func TestAPastedDotenvBecomesRowsOrNamesItsFault(t *testing.T) {
 	v, _ := arrive(t)
-	v = v.signIn()
+	v = v.SignIn()
 	paste := func(text string) testbed.Reply {
 		form := url.Values{"kind": {"job"}, "containers[0].env.name": {"KEPT", "A"}, "containers[0].env.value": {"kept", "old"}, "containers[0].dotenv": {text}}
-		return v.press("/new", form, "show=form").Want(http.StatusOK)
+		return press(v, "/new", form, "show=form").Want(http.StatusOK)
 	}
 	const clean = "A=1.10\nB=two words\nC=pa$$word${X}#1\nD=\"say \\\"hi\\\"\"\nE=\"one\ntwo\"\nF=\nHF_TOKEN=hf_pasted\n"
 	for _, text := range []string{
@@ -202,10 +202,10 @@ func TestATypedSecretSurvivesEveryPageUnseen(t *testing.T) {
 	t.Parallel()
 	cloud := testbed.NewCloud(t)
 	api := testbed.Serve(t, cloud)
-	v := visitor{client: api}.signIn()
+	v := api.Visitor().SignIn()
 	const typed = "containers[0].secretEnv[0].typed"
-	form := filled(t, v.get("/new?template=fine-tuning"))
-	v.press("/new", form, "").Want(http.StatusUnprocessableEntity, "is needed to deploy")
+	form := filled(t, v.Get("/new?template=fine-tuning"))
+	press(v, "/new", form, "").Want(http.StatusUnprocessableEntity, "is needed to deploy")
 
 	form.Set(typed, " hf_typed\r\n")
 	name := form.Get("name")
@@ -214,8 +214,8 @@ func TestATypedSecretSurvivesEveryPageUnseen(t *testing.T) {
 		button string
 		status int
 	}{{"", 422}, {"show=yaml", 200}, {"", 422}, {"show=form", 200}, {"add=containers[0].secretEnv", 200}} {
-		page := v.press("/new", form, step.button).Want(step.status)
-		if strings.Contains(page.Body+v.press("/check", form, "").Body, "hf_typed") {
+		page := press(v, "/new", form, step.button).Want(step.status)
+		if strings.Contains(page.Body+press(v, "/check", form, "").Body, "hf_typed") {
 			t.Fatalf("%q shows the secret", step.button)
 		}
 		form = filled(t, page)
@@ -223,12 +223,12 @@ func TestATypedSecretSurvivesEveryPageUnseen(t *testing.T) {
 	form.Set("name", name)
 	form.Set("containers[0].secretEnv[1].key", "hf.token")
 	form.Set("containers[0].secretEnv[1].typed", "another")
-	form = filled(t, v.press("/new", form, "saveOnly=").Want(http.StatusUnprocessableEntity, "give this one a name of its own"))
+	form = filled(t, press(v, "/new", form, "saveOnly=").Want(http.StatusUnprocessableEntity, "give this one a name of its own"))
 	form.Set("containers[0].secretEnv[1].key", "OTHER")
-	v.press("/new", form, "saveOnly=").Want(http.StatusSeeOther)
+	press(v, "/new", form, "saveOnly=").Want(http.StatusSeeOther)
 
 	edit := "/stacks/sandbox/" + name + "/edit"
-	v.press(edit, filled(t, v.get(edit).Want(http.StatusOK, "Set. Type to replace it")), "saveOnly=").Want(http.StatusSeeOther)
+	press(v, edit, filled(t, v.Get(edit).Want(http.StatusOK, "Set. Type to replace it")), "saveOnly=").Want(http.StatusSeeOther)
 	api.Do(name, "up", testbed.Changes{Create: 7})
 	if got := []string{cloud.SecretValue(api.Stack(name), "hf-token"), cloud.SecretValue(api.Stack(name), "other")}; !slices.Equal(got, []string{"hf_typed", "another"}) {
 		t.Errorf("Secret Manager has %q", got)

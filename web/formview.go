@@ -18,6 +18,8 @@ type formView struct {
 	inputs
 	offer fleet.Offer
 	vault vault
+	// check is the fleet's, for this request.
+	check func(fleet.Draft) (fleet.Checked, error)
 	// stack is nil for a new one. held names the secrets that have a value.
 	stack *fleet.Stack
 	held  map[string]bool
@@ -26,6 +28,8 @@ type formView struct {
 	// judged is the document that the remarks are about. price is nil while it has faults.
 	judged *document
 	price  *cost.Estimate
+	// approval lists why deploying it would need one.
+	approval []string
 	// scheduled is the spec, while it has a schedule and no faults.
 	scheduled *spec.Spec
 	// added is the row that was just added, whose first input gets the focus.
@@ -37,6 +41,21 @@ func (v *formView) title() string {
 		return "New workload"
 	}
 	return "Edit " + v.stack.Name
+}
+
+// draft is where the form's spec would go.
+func (v *formView) draft(source spec.Source) fleet.Draft {
+	if v.stack != nil {
+		return fleet.Draft{Env: v.stack.Env, Source: source}
+	}
+	return fleet.Draft{Env: cmp.Or(v.Get("env"), v.offer.Environments[0].Name), Team: v.team(), Source: source}
+}
+
+func (v *formView) team() string {
+	if len(v.offer.Teams) == 0 {
+		return v.word("team")
+	}
+	return cmp.Or(v.word("team"), v.offer.Teams[0])
 }
 
 func (v *formView) action() string {

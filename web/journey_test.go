@@ -177,11 +177,7 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 	} {
 		b.visit(path)
 		b.picture("phone-" + name)
-		width, err := chromedp.Run(b.ctx, chromedp.Evaluate[int]("document.documentElement.scrollWidth"))
-		testbed.Check(t, err)
-		if width > 375 {
-			t.Errorf("%s is %d pixels wide", path, width)
-		}
+		b.fitsAPhone()
 	}
 }
 

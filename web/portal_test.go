@@ -10,33 +10,11 @@ import (
 	"github.com/stoker/stoker/internal/testbed"
 )
 
-// visitor sends what a browser would, without one.
-type visitor struct {
-	client testbed.Client
-	cookie string
-}
-
-func arrive(t *testing.T, edit ...func(*server.Config)) (visitor, testbed.Client) {
+func arrive(t *testing.T, edit ...func(*server.Config)) (testbed.Visitor, testbed.Client) {
 	t.Helper()
 	t.Parallel()
 	api := testbed.Serve(t, testbed.NewCloud(t), edit...)
-	v := visitor{client: api}
-	v.client.Token = ""
-	return v, api
-}
-
-func (v visitor) get(path string, headers ...string) testbed.Reply {
-	return v.client.Send(http.MethodGet, path, "", append(headers, "Cookie: "+v.cookie)...)
-}
-
-func (v visitor) post(path, form string, headers ...string) testbed.Reply {
-	return v.client.Send(http.MethodPost, path, form, append(headers, "Cookie: "+v.cookie, "Content-Type: application/x-www-form-urlencoded")...)
-}
-
-func (v visitor) signIn() visitor {
-	reply := v.post("/sign-in", "token="+testbed.Token).Want(http.StatusSeeOther)
-	v.cookie, _, _ = strings.Cut(reply.Header.Get("Set-Cookie"), ";")
-	return v
+	return api.Visitor(), api
 }
 
 const poolForm = "kind=workerPool&name=pool&env=sandbox&region=us-central1&containers[0].image=worker&saveOnly="
@@ -45,66 +23,67 @@ var (
 	pages = []string{
 		"/", "/new", "/stacks/sandbox/pool", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/destroy", "/runs/1", "/runs/1/live",
 		"/stacks/sandbox/pool/secrets/token", "/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/capacity", "/drift", "/teams/default/park",
+		"/approvals", "/audit", "/audit/export", "/tokens", "/users",
 	}
 	forms = []string{
 		"/new", "/check", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/runs", "/stacks/sandbox/pool/destroy",
 		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out", "/stacks/sandbox/pool/check", "/stacks/sandbox/pool/secrets/token",
 		"/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/executions/a/cancel", "/stacks/sandbox/pool/capacity", "/stacks/sandbox/pool/scan",
-		"/stacks/sandbox/pool/drift", "/drift/scan", "/teams/default/park",
+		"/stacks/sandbox/pool/drift", "/drift/scan", "/teams/default/park", "/runs/1/approve", "/runs/1/reject", "/tokens", "/tokens/1/revoke", "/users",
 	}
 )
 
 func TestAStrangerSeesAndChangesNothing(t *testing.T) {
 	stranger, api := arrive(t)
 	api.Save("pool", testbed.PoolSpec)
-	former := stranger.signIn()
-	former.get("/").Want(http.StatusOK, "pool")
-	former.get("/api/v1/stacks").Want(http.StatusUnauthorized)
-	former.post("/sign-out", "").Want(http.StatusSeeOther)
+	former := stranger.SignIn()
+	former.Get("/").Want(http.StatusOK, "pool")
+	former.Get("/api/v1/stacks").Want(http.StatusUnauthorized)
+	former.Post("/sign-out", "").Want(http.StatusSeeOther)
 
-	for _, v := range []visitor{stranger, former} {
+	for _, v := range []testbed.Visitor{stranger, former} {
 		for _, path := range pages {
-			if to := v.get(path).Want(http.StatusSeeOther).Header.Get("Location"); to != "/sign-in?next="+url.QueryEscape(path) {
+			if to := v.Get(path).Want(http.StatusSeeOther).Header.Get("Location"); to != "/sign-in?next="+url.QueryEscape(path) {
 				t.Errorf("%s leads to %s", path, to)
 			}
 		}
 		for _, path := range forms {
-			v.post(path, poolForm+"&operation=up").Want(http.StatusUnauthorized)
+			v.Post(path, poolForm+"&operation=up").Want(http.StatusUnauthorized)
 		}
 	}
-	stranger.post("/sign-in", "token=wrong").Want(http.StatusUnauthorized, "not a valid token")
-	stranger.post("/sign-in", "token=").Want(http.StatusUnauthorized)
+	stranger.Post("/sign-in", "token=wrong").Want(http.StatusUnauthorized, "not a valid token")
+	stranger.Post("/sign-in", "token=").Want(http.StatusUnauthorized)
 }
 
 func TestAFormFromAnotherSiteIsIgnored(t *testing.T) {
 	v, api := arrive(t)
 	api.Save("pool", testbed.PoolSpec)
-	v = v.signIn()
+	v = v.SignIn()
 	// Another port of this machine is the same site to a cookie, and still not Stoker.
 	for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: http://127.0.0.1:1"} {
 		for _, path := range append(forms, "/sign-in") {
-			v.post(path, poolForm+"&operation=up&oneClick=", header).Want(http.StatusForbidden, "another site")
+			v.Post(path, poolForm+"&operation=up&oneClick=", header).Want(http.StatusForbidden, "another site")
 		}
 	}
-	v.get("/stacks/sandbox/pool").Want(http.StatusOK, "Nothing has run yet")
+	v.Get("/stacks/sandbox/pool").Want(http.StatusOK, "Nothing has run yet")
 }
 
 func TestOneClickIsOnlyForThisMachine(t *testing.T) {
 	v, _ := arrive(t)
-	cookie := v.post("/sign-in", "oneClick=").Want(http.StatusSeeOther).Header.Get("Set-Cookie")
+	cookie := v.Post("/sign-in", "oneClick=").Want(http.StatusSeeOther).Header.Get("Set-Cookie")
 	if !strings.Contains(cookie, "HttpOnly") || !strings.Contains(cookie, "SameSite=Lax") {
 		t.Errorf("the cookie is %s", cookie)
 	}
-	v.post("/sign-in", "oneClick=", "Host: rebound.invalid").Want(http.StatusForbidden)
-	v.post("/sign-in", "oneClick=", "X-Forwarded-For: 192.0.2.1").Want(http.StatusUnauthorized)
+	v.Post("/sign-in", "oneClick=", "Host: rebound.invalid").Want(http.StatusForbidden)
+	v.Post("/sign-in", "oneClick=", "X-Forwarded-For: 192.0.2.1").Want(http.StatusUnauthorized)
 }
 
 func TestOnlyASandboxOffersOneClick(t *testing.T) {
 	v, _ := arrive(t, func(config *server.Config) { config.Sandbox = false })
-	if page := v.get("/sign-in", "Host: stoker.invalid").Want(http.StatusOK); strings.Contains(page.Body, "Enter the sandbox") {
+	if page := v.Get("/sign-in", "Host: stoker.invalid").Want(http.StatusOK); strings.Contains(page.Body, "Enter the sandbox") {
 		t.Error("one click is offered")
 	}
-	v.post("/sign-in", "oneClick=").Want(http.StatusUnauthorized)
+	v.Post("/sign-in", "oneClick=").Want(http.StatusUnauthorized)
 }
 
 func TestSigningInLeadsNowhereElse(t *testing.T) {
@@ -113,7 +92,7 @@ func TestSigningInLeadsNowhereElse(t *testing.T) {
 		"/runs/1?a=b": "/runs/1?a=b", "//other.invalid": "/", `/\other.invalid`: "/", "/\t/other.invalid": "/", "https://other.invalid": "/",
 		"/a/..//other.invalid": "/other.invalid",
 	} {
-		if got := v.post("/sign-in", "oneClick=&next="+url.QueryEscape(next)).Header.Get("Location"); got != want {
+		if got := v.Post("/sign-in", "oneClick=&next="+url.QueryEscape(next)).Header.Get("Location"); got != want {
 			t.Errorf("%q leads to %q, want %q", next, got, want)
 		}
 	}
@@ -121,14 +100,14 @@ func TestSigningInLeadsNowhereElse(t *testing.T) {
 
 func TestTheFormOverwritesNobodysWork(t *testing.T) {
 	v, api := arrive(t)
-	v = v.signIn()
-	v.post("/new", poolForm).Want(http.StatusSeeOther)
-	v.post("/new", poolForm).Want(http.StatusPreconditionFailed, "a stack with this name exists", `value="worker"`)
+	v = v.SignIn()
+	v.Post("/new", poolForm).Want(http.StatusSeeOther)
+	v.Post("/new", poolForm).Want(http.StatusPreconditionFailed, "a stack with this name exists", `value="worker"`)
 	api.Save("pool", testbed.PoolSpec)
-	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=1").Want(http.StatusPreconditionFailed, "Someone saved version 2", `value="worker"`)
-	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&serviceAccount="+strings.Repeat("x", 1<<20)).Want(http.StatusUnprocessableEntity, "1 MiB")
-	v.post("/check", strings.Repeat("x", 8<<20+1)).Want(http.StatusRequestEntityTooLarge, "8 MiB")
-	v.post("/stacks/sandbox/pool/edit", poolForm+"&version=2&containers[0].args=%22open").Want(http.StatusUnprocessableEntity, "never closed")
+	v.Post("/stacks/sandbox/pool/edit", poolForm+"&version=1").Want(http.StatusPreconditionFailed, "Someone saved version 2", `value="worker"`)
+	v.Post("/stacks/sandbox/pool/edit", poolForm+"&version=2&serviceAccount="+strings.Repeat("x", 1<<20)).Want(http.StatusUnprocessableEntity, "1 MiB")
+	v.Post("/check", strings.Repeat("x", 8<<20+1)).Want(http.StatusRequestEntityTooLarge, "8 MiB")
+	v.Post("/stacks/sandbox/pool/edit", poolForm+"&version=2&containers[0].args=%22open").Want(http.StatusUnprocessableEntity, "never closed")
 	if version := api.Stack("pool").Version; version != 2 {
 		t.Errorf("the stack is at version %d", version)
 	}
@@ -137,7 +116,7 @@ func TestTheFormOverwritesNobodysWork(t *testing.T) {
 func TestADestroyCannotSkipItsQuestion(t *testing.T) {
 	v, api := arrive(t)
 	api.Save("pool", testbed.PoolSpec)
-	if to := v.signIn().post("/stacks/sandbox/pool/runs", "operation=destroy").Header.Get("Location"); to != "/stacks/sandbox/pool/destroy" {
+	if to := v.SignIn().Post("/stacks/sandbox/pool/runs", "operation=destroy").Header.Get("Location"); to != "/stacks/sandbox/pool/destroy" {
 		t.Errorf("it leads to %q", to)
 	}
 }
@@ -149,6 +128,6 @@ func TestAJobsPageOpensWhileGoogleIsAway(t *testing.T) {
 	api.Save("train", testbed.JobSpec)
 	api.Do("train", "up", testbed.Changes{Create: 1})
 	cloud.Close()
-	v := visitor{client: api}.signIn()
-	v.get("/stacks/sandbox/train").Want(http.StatusOK, "They cannot be listed. Google could not be reached", "Deploy version 1")
+	v := api.Visitor().SignIn()
+	v.Get("/stacks/sandbox/train").Want(http.StatusOK, "They cannot be listed. Google could not be reached", "Deploy version 1")
 }

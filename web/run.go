@@ -31,6 +31,11 @@ func (p *portal) showRun(w http.ResponseWriter, r *http.Request, actor model.Act
 // update gives the view the run as it now stands, with what its versions change.
 func (p *portal) update(ctx context.Context, actor model.Actor, view *runView, run model.Run) (err error) {
 	moved := view.Status != run.Status
+	if run.Status == model.RunAwaitingApproval {
+		if view.request, err = p.fleet.Request(ctx, actor, run.ID); err != nil {
+			return err
+		}
+	}
 	if view.Run = run; !moved || run.StartedAt.IsZero() || !view.priced() {
 		return nil
 	}

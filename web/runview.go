@@ -9,6 +9,7 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -25,6 +26,8 @@ type runView struct {
 	costBefore, costAfter cost.Estimate
 	// url is the service's, while this run's version is the deployed one.
 	url string
+	// request is set while the run awaits approval.
+	request fleet.Request
 }
 
 type stepView struct {
@@ -62,6 +65,10 @@ func runTitle(run model.Run) string {
 	switch {
 	case run.Cause == model.CauseRevert:
 		return "Revert drift"
+	case run.Cause == model.CauseAdopt:
+		return "Adopt drift"
+	case run.Cause == model.CauseAccept:
+		return "Accept drift until " + run.Order.Until.Format("Jan 2, 15:04 UTC")
 	case run.Parks():
 		return "Park"
 	case run.Cause == model.CauseResume:
@@ -130,9 +137,9 @@ func (v *runView) stepLabel(s stepView) label {
 	}
 }
 
-// secret names the stored secret that a step is for, if it is for one.
-func (s stepView) secret() string {
-	_, name, _ := strings.Cut(s.Name, ":")
+// secretOfStep names the stored secret that a step is for, if it is for one.
+func secretOfStep(step string) string {
+	_, name, _ := strings.Cut(step, ":")
 	return name
 }
 

@@ -5,10 +5,10 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
@@ -38,7 +38,12 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, emulated bool, l
 	router.Use(crossOrigin.Handler)
 	router.Get("/static/*", serveStatic)
 	router.Get("/sign-in", p.handle(p.showSignIn))
-	router.Post("/sign-in", p.handle(p.signIn))
+	router.Group(func(r chi.Router) {
+		r.Use(p.limitSignIn)
+		r.Post("/sign-in", p.handle(p.signIn))
+		r.Get("/sign-in/provider", p.handle(p.goToProvider))
+		r.Get(auth.CallbackPath, p.handle(p.backFromProvider))
+	})
 	router.Group(func(r chi.Router) {
 		r.Use(p.requireSession)
 		r.Post("/sign-out", p.handle(p.signOut))
@@ -69,6 +74,15 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, emulated bool, l
 		r.Get("/runs/{id}", p.handle(p.showRun))
 		r.Get("/runs/{id}/live", p.handle(p.followRun))
 		r.Post("/runs/{id}/cancel", p.handle(p.cancelRun))
+		r.Post("/runs/{id}/{action:approve|reject}", p.handle(p.decide))
+		r.Get("/approvals", p.handle(p.showInbox))
+		r.Get("/audit", p.handle(p.showAudit))
+		r.Get("/audit/export", p.handle(p.exportAudit))
+		r.Get("/tokens", p.handle(p.showTokens))
+		r.Post("/tokens", p.handle(p.createToken))
+		r.Post("/tokens/{id}/revoke", p.handle(p.revokeToken))
+		r.Get("/users", p.handle(p.showUsers))
+		r.Post("/users", p.handle(p.changeUser))
 		r.NotFound(p.handle(func(http.ResponseWriter, *http.Request, model.Actor) error {
 			return model.Errorf(model.NotFound, "There is no such page.")
 		}))
@@ -96,9 +110,6 @@ func readPost(w http.ResponseWriter, r *http.Request) error {
 	if r.Method != http.MethodPost {
 		return nil
 	}
-	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(30 * time.Second)); err != nil {
-		return err
-	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	err := r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -124,7 +135,32 @@ func (p *portal) showError(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func (p *portal) page(w http.ResponseWriter, r *http.Request, status int, title string, body templ.Component) error {
-	return render(w, r, status, layout(title, auth.Actor(r.Context()), p.emulated, body))
+	around := frame{title: title, actor: auth.Actor(r.Context()), emulated: p.emulated}
+	if around.actor.Name != "" && status < http.StatusInternalServerError {
+		var err error
+		if around.awaiting, err = p.fleet.InboxSize(r.Context(), around.actor); err != nil {
+			return err
+		}
+	}
+	return render(w, r, status, layout(around, body))
+}
+
+// frame is what surrounds every page.
+type frame struct {
+	title    string
+	actor    model.Actor
+	emulated bool
+	awaiting int
+}
+
+// develops tells whether to offer the reader what changes a team's stacks. The check that counts is the fleet's.
+func develops(ctx context.Context, team string) bool {
+	return auth.Actor(ctx).RoleIn(team).Includes(model.Developer)
+}
+
+func developsAny(ctx context.Context) bool {
+	actor := auth.Actor(ctx)
+	return actor.Admin || len(actor.TeamsAs(model.Developer)) > 0
 }
 
 // render sends nothing until all is rendered, so that a failure is an error page and not half a page.
@@ -140,6 +176,6 @@ func render(w http.ResponseWriter, r *http.Request, status int, component templ.
 }
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
-	http.Redirect(w, r, path, http.StatusSeeOther) //nolint:gosec // Stoker builds every path but one, which nextPath checks.
+	http.Redirect(w, r, path, http.StatusSeeOther) //nolint:gosec // Each is built by Stoker, checked by local, or the identity provider's.
 	return nil
 }

@@ -137,6 +137,8 @@ func whose(run model.Run) string {
 	return "via " + string(run.Via)
 }
 
+var roleNames = map[model.Role]string{model.Viewer: "Viewer", model.Developer: "Developer", model.Approver: "Approver", model.Admin: "Admin"}
+
 var sourceNames = map[model.Source]string{
 	model.FromSchedule: "by the schedule", model.FromOverride: "by an override", model.Parked: "parked", model.External: "by an outside autoscaler",
 }
@@ -200,10 +202,11 @@ var driftLabels = map[model.DriftStatus]label{
 var troubleLabels = map[model.Problem]label{model.NotReady: {"Not ready", toneBad}, model.ExecutionFailed: {"Execution failed", toneBad}}
 
 var runLabels = map[model.RunStatus]label{
-	model.RunQueued:      {"Queued", toneIdle},
-	model.RunRunning:     {"Running", toneBusy},
-	model.RunSucceeded:   {"Succeeded", toneGood},
-	model.RunFailed:      {"Failed", toneBad},
-	model.RunCancelled:   {"Cancelled", toneIdle},
-	model.RunInterrupted: {"Interrupted", toneWarn},
+	model.RunQueued:           {"Queued", toneIdle},
+	model.RunAwaitingApproval: {"Awaiting approval", toneWarn},
+	model.RunRunning:          {"Running", toneBusy},
+	model.RunSucceeded:        {"Succeeded", toneGood},
+	model.RunFailed:           {"Failed", toneBad},
+	model.RunCancelled:        {"Cancelled", toneIdle},
+	model.RunInterrupted:      {"Interrupted", toneWarn},
 }

@@ -20,21 +20,25 @@ func wantRefusal(t *testing.T, env []string, line, message string) {
 
 func TestBadFlagsAreRefused(t *testing.T) {
 	t.Parallel()
+	signIn := filepath.Join(t.TempDir(), "config.yaml")
+	testbed.Check(t, os.WriteFile(signIn, []byte("signIn: {issuer: 'http://127.0.0.1:1', clientId: stoker}"), 0o600))
 	for line, message := range map[string]string{
-		"serve":                                                     "either --sandbox, or --project",
-		"serve --sandbox --project acme-ml":                         "either --sandbox, or --project",
-		"serve --project 123456789":                                 "the project's id",
-		"serve --sandbox --lease 1s":                                "from 4s to 1h",
-		"serve --sandbox --keep-history 0":                          "above 0",
-		"serve --sandbox --database-url mysql://127.0.0.1/stoker":   "must begin with postgres://",
-		"serve --sandbox --state-url s3://bucket":                   "must begin with file:///, postgres:// or gs://",
-		"serve --sandbox --state-url gs://bucket":                   "needs STORAGE_EMULATOR_HOST",
-		"serve --sandbox --scan hourly":                             "--scan takes five cron fields",
-		"serve --sandbox --workers 0":                               "from 1 to 1000",
-		"serve --sandbox --emulator-url http://emulator.invalid":    "on this machine",
-		"serve --project acme-ml --emulator-url http://127.0.0.1:1": "goes with --sandbox",
-		"emulator --listen emulator.invalid:8085":                   "must be on loopback",
-		"tools install --tools-source borrow":                       `"auto","download","build"`,
+		"serve":                                                      "either --sandbox, or --project",
+		"serve --sandbox --project acme-ml":                          "either --sandbox, or --project",
+		"serve --project 123456789":                                  "the project's id",
+		"serve --sandbox --lease 1s":                                 "from 4s to 1h",
+		"serve --sandbox --keep-history 0":                           "above 0",
+		"serve --sandbox --database-url mysql://127.0.0.1/stoker":    "must begin with postgres://",
+		"serve --sandbox --state-url s3://bucket":                    "must begin with file:///, postgres:// or gs://",
+		"serve --sandbox --state-url gs://bucket":                    "needs STORAGE_EMULATOR_HOST",
+		"serve --sandbox --scan hourly":                              "--scan takes five cron fields",
+		"serve --sandbox --public-url https://stoker.invalid/portal": "with no path",
+		"serve --sandbox --listen 0.0.0.0:0 --config " + signIn:      "needs --public-url with an https address",
+		"serve --sandbox --workers 0":                                "from 1 to 1000",
+		"serve --sandbox --emulator-url http://emulator.invalid":     "on this machine",
+		"serve --project acme-ml --emulator-url http://127.0.0.1:1":  "goes with --sandbox",
+		"emulator --listen emulator.invalid:8085":                    "must be on loopback",
+		"tools install --tools-source borrow":                        `"auto","download","build"`,
 	} {
 		wantRefusal(t, []string{"STOKER_DATA_DIR=" + t.TempDir()}, line, message)
 	}

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/stoker/stoker/internal/config"
 	"github.com/stoker/stoker/internal/logs"
+	"github.com/stoker/stoker/internal/loopback"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/server"
 )
@@ -18,6 +21,8 @@ import (
 type serveCommand struct {
 	Fleet         fleetFlags    `embed:""`
 	Listen        string        `default:"127.0.0.1:8080" help:"The address to listen on."`
+	PublicURL     string        `placeholder:"URL" help:"Where browsers reach Stoker, as in https://stoker.example.com. Sign-in with an account needs it, unless Stoker listens on loopback."`
+	Proxies       int           `default:"0" help:"How many proxies add to X-Forwarded-For before Stoker. Rate limits go by the address before theirs."`
 	MetricsListen string        `placeholder:"ADDRESS" help:"A second address, which serves /metrics with no token."`
 	Workers       int           `default:"4" help:"How many runs may be active at once in this process."`
 	ShutdownGrace time.Duration `default:"25s" help:"How long active runs may go on after SIGTERM."`
@@ -31,7 +36,8 @@ type serveCommand struct {
 
 // Help names the secrets, which have no flags because other users can read a command line.
 func (serveCommand) Help() string {
-	return "STOKER_ADMIN_TOKEN and STOKER_MASTER_KEY give the two secrets. Each that is not set is made on first start, and kept in the data folder."
+	return "STOKER_ADMIN_TOKEN and STOKER_MASTER_KEY give Stoker's two secrets. Each that is not set is made on first start, and kept in the data folder. " +
+		config.ClientSecretVariable + " gives the secret of Stoker's client at the identity provider."
 }
 
 func (c serveCommand) Validate() error {
@@ -42,13 +48,30 @@ func (c serveCommand) Validate() error {
 		return errors.New("--lease must be from 4s to 1h")
 	case c.KeepEvents <= 0 || c.KeepHistory < 1:
 		return errors.New("--keep-events and --keep-history must be above 0")
+	case c.Proxies < 0 || c.Proxies > 10:
+		return errors.New("--proxies must be from 0 to 10")
+	case c.PublicURL != "" && !originPattern.MatchString(c.publicURL()):
+		return errors.New("--public-url takes an address with no path, as in https://stoker.example.com")
 	}
 	return c.Fleet.check()
 }
 
+var originPattern = regexp.MustCompile(`^https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?$`)
+
+func (c serveCommand) publicURL() string {
+	return strings.TrimRight(strings.ToLower(strings.TrimSpace(c.PublicURL)), "/")
+}
+
 func (c serveCommand) settings(log *slog.Logger) (server.Config, error) {
 	loaded, places, err := c.Fleet.load()
+	if oidc := loaded.Access.OIDC; oidc != nil {
+		oidc.ClientSecret = strings.TrimSpace(os.Getenv(config.ClientSecretVariable))
+		if address := cmp.Or(c.publicURL(), "http://"+c.Listen); !strings.HasPrefix(address, "https:") && !loopback.URL(address) {
+			err = cmp.Or(err, errors.New("signIn needs --public-url with an https address, unless Stoker listens on loopback"))
+		}
+	}
 	return server.Config{
+		Policies: loaded.Policies, Access: loaded.Access, PublicURL: c.publicURL(), Proxies: c.Proxies,
 		Environments: loaded.Environments, Catalog: loaded.Catalog, Templates: loaded.Templates, Places: places, RebuildState: c.RebuildState,
 		Sandbox: c.Fleet.Data.Sandbox, Listen: c.Listen, MetricsListen: c.MetricsListen, Tools: c.Fleet.Tools.options(), Log: log,
 		Workers: c.Workers, Lease: c.Lease, Retention: runner.Retention{Events: c.KeepEvents, History: c.KeepHistory},

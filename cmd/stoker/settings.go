@@ -47,7 +47,7 @@ type fleetFlags struct {
 	Data        dataFlags `embed:""`
 	EmulatorURL string    `placeholder:"URL" help:"With --sandbox: use this emulator instead of an embedded one."`
 	Project     string    `placeholder:"ID" help:"Deploy to this Google Cloud project, with Application Default Credentials."`
-	Config      string    `placeholder:"FILE" help:"Read environments, additions to the catalog and a folder of templates from this file. With --sandbox its environments are emulated."`
+	Config      string    `placeholder:"FILE" help:"Read environments with their policies, sign-in, teams, additions to the catalog and a folder of templates from this file. With --sandbox its environments are emulated."`
 	Environment string    `default:"default" help:"With --project: the name under which the project appears."`
 	Scan        string    `default:"*/5 * * * *" placeholder:"CRON" help:"When to scan for drift, in UTC, in each environment that does not say; or off. The default is every 5 minutes."`
 	Tools       toolFlags `embed:""`

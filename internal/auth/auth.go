@@ -1,92 +1,135 @@
-// Package auth turns a token or a session into an actor.
+// Package auth turns a token, a session or an account at an identity provider into an actor.
 package auth
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/subtle"
 	"strings"
 	"time"
+
+	"github.com/go-chi/httprate"
 
 	"github.com/stoker/stoker/internal/keys"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 )
 
-// SessionLifetime is how long a sign-in lasts.
-const SessionLifetime = 12 * time.Hour
+// Settings are the operator's. What is zero has a default.
+type Settings struct {
+	Members model.Members
+	// OIDC is nil if people cannot sign in with an account.
+	OIDC            *OIDC
+	SessionLifetime time.Duration
+	// SignInsPerMinute is for each client's address, and RequestsPerMinute for each token.
+	SignInsPerMinute, RequestsPerMinute int
+}
 
-const oneClickCredential = "one-click"
+// Config is what an Authenticator works with.
+type Config struct {
+	Settings
+	Store      *store.Store
+	Key        keys.Master
+	AdminToken string
+	// OneClick allows signing in with no credential, and is for a loopback sandbox alone.
+	OneClick bool
+	// URL is where browsers reach Stoker.
+	URL string
+	// Clock, if set, stands in for time.Now.
+	Clock func() time.Time
+}
 
-var errStranger = model.Errorf(model.Unauthenticated, "That is not a valid token.")
-
-// Authenticator knows the one admin.
+// Authenticator says who is asking.
 type Authenticator struct {
-	store *store.Store
-	key   keys.Master
-	// credential stands for the admin token. Sessions store it, so a new token ends them.
-	credential string
-	oneClick   bool
-	now        func() time.Time
+	config Config
+	store  *store.Store
+	// adminCredential stands for the admin token. Sessions store it, so a new token ends them.
+	adminCredential            string
+	provider                   provider
+	signIns, requests, guesses *httprate.RateLimiter
 }
 
-// New makes an Authenticator. oneClick allows signing in with no token, and is for a loopback sandbox alone.
-func New(db *store.Store, key keys.Master, adminToken string, oneClick bool) *Authenticator {
-	return &Authenticator{store: db, key: key, credential: key.Fingerprint(adminToken), oneClick: oneClick, now: time.Now}
+// New makes an Authenticator. It does not reach the identity provider until someone signs in.
+func New(config Config) *Authenticator {
+	config.SessionLifetime = cmp.Or(config.SessionLifetime, 12*time.Hour)
+	config.SignInsPerMinute, config.RequestsPerMinute = cmp.Or(config.SignInsPerMinute, 120), cmp.Or(config.RequestsPerMinute, 12_000)
+	if config.Clock == nil {
+		config.Clock = time.Now
+	}
+	return &Authenticator{
+		config: config, store: config.Store, adminCredential: config.Key.Fingerprint(config.AdminToken),
+		signIns: perMinute(config.SignInsPerMinute), requests: perMinute(config.RequestsPerMinute), guesses: perMinute(guessesPerMinute),
+	}
 }
 
-func admin(via model.Channel) model.Actor { return model.Actor{Name: "admin", Via: via, Admin: true} }
+var (
+	errBadToken  = model.Errorf(model.Unauthenticated, "That is not a valid token.")
+	errNoSession = model.Errorf(model.Unauthenticated, "Sign in first.")
+)
 
-// Token returns the actor of a bearer token.
-func (a *Authenticator) Token(token string) (model.Actor, error) {
+func admin(via model.Channel) model.Actor {
+	return model.Actor{Name: model.AdminName, Via: via, Admin: true}
+}
+
+func (a *Authenticator) isAdminToken(token string) bool {
 	token = strings.TrimSpace(token)
-	if token == "" || subtle.ConstantTimeCompare([]byte(a.key.Fingerprint(token)), []byte(a.credential)) != 1 {
-		return model.Actor{}, errStranger
+	return token != "" && subtle.ConstantTimeCompare([]byte(a.config.Key.Fingerprint(token)), []byte(a.adminCredential)) == 1
+}
+
+// Token returns the actor of a bearer token: the admin token, or an API token.
+func (a *Authenticator) Token(ctx context.Context, secret string) (model.Actor, error) {
+	if a.isAdminToken(secret) {
+		return admin(model.ViaAPI), nil
 	}
-	return admin(model.ViaAPI), nil
+	return a.apiToken(ctx, secret)
 }
 
-// SignIn starts a session for the holder of a token, and returns the secret for its cookie.
-func (a *Authenticator) SignIn(ctx context.Context, token string) (string, error) {
-	if _, err := a.Token(token); err != nil {
-		return "", err
+func (a *Authenticator) apiToken(ctx context.Context, secret string) (model.Actor, error) {
+	token, err := a.store.TokenByHash(ctx, a.config.Key.Fingerprint(strings.TrimSpace(secret)))
+	now := a.config.Clock()
+	switch status := token.Status(now); {
+	case model.Is(err, model.NotFound):
+		return model.Actor{}, errBadToken
+	case err != nil:
+		return model.Actor{}, err
+	case status != model.TokenActive:
+		return model.Actor{}, model.Errorf(model.Unauthenticated, "That token is %s.", status)
 	}
-	return a.start(ctx, a.credential)
-}
-
-// OneClick tells whether SignInWithOneClick works.
-func (a *Authenticator) OneClick() bool { return a.oneClick }
-
-// SignInWithOneClick starts a session with no token.
-func (a *Authenticator) SignInWithOneClick(ctx context.Context) (string, error) {
-	if !a.oneClick {
-		return "", errStranger
+	maker, err := a.person(ctx, token.Maker, model.ViaAPI)
+	actor := token.Actor(maker)
+	if err != nil {
+		return model.Actor{}, err
+	} else if !actor.HasRole() {
+		return model.Actor{}, model.Errorf(model.Unauthenticated, "Whoever made that token no longer has a role for it.")
 	}
-	return a.start(ctx, oneClickCredential)
+	if now.Sub(token.UsedAt) >= time.Minute { // Else each read would wait its turn among the writes.
+		err = a.store.InTx(ctx, func(tx *store.Tx) error { return tx.MarkTokenUsed(ctx, token.ID, now) })
+	}
+	return actor, err
 }
 
-func (a *Authenticator) start(ctx context.Context, credential string) (string, error) {
-	secret, now := rand.Text(), a.now()
-	return secret, a.store.InTx(ctx, func(tx *store.Tx) error {
-		return tx.InsertSession(ctx, a.key.Fingerprint(secret), credential, now, now.Add(SessionLifetime))
-	})
-}
-
-// Session returns the actor of a session.
-func (a *Authenticator) Session(ctx context.Context, secret string) (model.Actor, error) {
-	credential, err := a.store.SessionCredential(ctx, a.key.Fingerprint(secret), a.now())
-	if err != nil && !model.Is(err, model.NotFound) {
+// person returns the rights that someone has now, which may be none.
+func (a *Authenticator) person(ctx context.Context, name string, via model.Channel) (model.Actor, error) {
+	if name == model.AdminName {
+		return admin(via), nil
+	}
+	user, err := a.store.User(ctx, name)
+	if err != nil {
 		return model.Actor{}, err
 	}
-	if credential == a.credential || (credential == oneClickCredential && a.oneClick) {
-		return admin(model.ViaPortal), nil
-	}
-	return model.Actor{}, model.Errorf(model.Unauthenticated, "Sign in first.")
+	return a.ActorOf(user, via), nil
 }
 
-// SignOut ends a session.
-func (a *Authenticator) SignOut(ctx context.Context, secret string) error {
-	return a.store.InTx(ctx, func(tx *store.Tx) error { return tx.DeleteSession(ctx, a.key.Fingerprint(secret)) })
+// ActorOf gives a user the roles that the config file does now.
+func (a *Authenticator) ActorOf(user model.User, via model.Channel) model.Actor {
+	switch oidc := a.config.OIDC; {
+	case user.Issuer == sandboxIssuer && a.config.OneClick && !user.Disabled:
+		return a.sandboxActor(user, via)
+	case oidc != nil && user.Issuer == oidc.Issuer && oidc.allows(user):
+		return a.config.Members.Actor(user, via)
+	default:
+		return model.Actor{}
+	}
 }
 
 type actorKey struct{}

@@ -2,11 +2,9 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,9 +13,10 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
-	"go.yaml.in/yaml/v3"
 
+	"github.com/stoker/stoker/internal/auth"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/templates"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -27,19 +26,27 @@ type Config struct {
 	Environments []model.Environment
 	Catalog      *spec.Catalog
 	Templates    []templates.Template
+	// Policies are kept by their environments' names.
+	Policies map[string]policy.Policy
+	Access   auth.Settings
 }
 
 type file struct {
-	Environments []environment `yaml:"environments"`
-	Catalog      spec.Catalog  `yaml:"catalog"`
-	Templates    string        `yaml:"templates"`
+	Environments []environment   `yaml:"environments"`
+	Catalog      spec.Catalog    `yaml:"catalog"`
+	Templates    string          `yaml:"templates"`
+	SignIn       *signIn         `yaml:"signIn"`
+	Admins       []string        `yaml:"admins"`
+	Teams        map[string]team `yaml:"teams"`
+	RateLimits   rateLimits      `yaml:"rateLimits"`
 }
 
 type environment struct {
-	Name        string `yaml:"name"`
-	Project     string `yaml:"project"`
-	Impersonate string `yaml:"impersonate"`
-	Scan        string `yaml:"scan"`
+	Name        string     `yaml:"name"`
+	Project     string     `yaml:"project"`
+	Impersonate string     `yaml:"impersonate"`
+	Scan        string     `yaml:"scan"`
+	Policy      policyFile `yaml:"policy"`
 }
 
 var (
@@ -80,68 +87,70 @@ func ScanCron(typed string) (string, error) {
 // scan is for the environments that have none of their own, as ScanCron returns it.
 func Load(path string, given []model.Environment, scan string) (Config, error) {
 	var f file
+	r := reader{Config: Config{Environments: slices.Clone(given), Catalog: spec.DefaultCatalog(), Policies: map[string]policy.Policy{}}}
 	if path != "" {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return Config{}, err
 		}
-		if err := decode(text, &f); err != nil {
+		if err := decode(text, &f, &r.document); err != nil {
 			return Config{}, fmt.Errorf("%s: %w", path, err)
 		}
 		if f.Templates != "" && !filepath.IsAbs(f.Templates) {
 			f.Templates = filepath.Join(filepath.Dir(path), f.Templates)
 		}
 	}
-	c := Config{Environments: slices.Clone(given), Catalog: spec.DefaultCatalog()}
-	for i := range c.Environments {
-		c.Environments[i].Scan = scan
+	for i := range r.Environments {
+		r.Environments[i].Scan = scan
 	}
-	if err := c.addEnvironments(f.Environments, scan); err != nil {
-		return Config{}, fmt.Errorf("%s: %w", path, err)
+	if err := r.Catalog.Extend(f.Catalog); err != nil {
+		r.refuse(place{"catalog"}, "has faults:\n%v", err)
 	}
-	err := c.Catalog.Extend(f.Catalog)
+	r.readAccess(f)
+	for i, env := range f.Environments {
+		r.readEnvironment(place{"environments", i}, env, scan)
+	}
+	if len(r.Environments) == 0 && len(r.faults) == 0 {
+		r.faults = append(r.faults, errors.New("it has no environments; add some, or give --project or --sandbox"))
+	}
+	var err error
+	if len(r.faults) == 0 {
+		r.Templates, err = templates.Load(f.Templates, r.Catalog)
+	}
 	if err != nil {
-		return Config{}, fmt.Errorf("%s: in the catalog:\n%w", path, err)
+		r.refuse(place{"templates"}, "cannot be used: %v", err)
 	}
-	c.Templates, err = templates.Load(f.Templates, c.Catalog)
-	return c, err
+	if len(r.faults) > 0 {
+		return Config{}, fmt.Errorf("%s: %w", path, errors.Join(r.faults...))
+	}
+	return r.Config, nil
 }
 
-func decode(text []byte, into *file) error {
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	documents.KnownFields(true)
-	err := documents.Decode(into)
-	for err == nil {
-		var more *file
-		if err = documents.Decode(&more); more != nil {
-			return errors.New("it has a second YAML document; keep one")
-		}
+// readEnvironment also takes one that flags gave, to which the file may add a policy and the rest.
+func (r *reader) readEnvironment(at place, env environment, usualScan string) {
+	index := slices.IndexFunc(r.Environments, func(other model.Environment) bool { return other.Name == env.Name })
+	if index >= 0 {
+		env.Project = cmp.Or(env.Project, r.Environments[index].Project)
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	_, seen := r.Policies[env.Name]
+	scan, err := ScanCron(cmp.Or(env.Scan, usualScan))
+	read := model.Environment{Name: env.Name, Project: env.Project, Impersonate: env.Impersonate, Scan: scan}
+	switch {
+	case err != nil:
+		r.refuse(at.in("scan"), "%v", err)
+	case !IsEnvironmentName(env.Name):
+		r.refuse(at.in("name"), "begins with a letter, and holds up to 31 lower-case letters, digits and hyphens")
+	case !IsProject(env.Project):
+		r.refuse(at.in("project"), "takes the project's id, as in acme-ml-prod, not its name or number")
+	case env.Impersonate != "" && !accountPattern.MatchString(env.Impersonate):
+		r.refuse(at.in("impersonate"), "takes a service account's address, as in stoker@acme-ml-prod.iam.gserviceaccount.com")
+	case seen || (index >= 0 && env.Project != r.Environments[index].Project):
+		r.refuse(at.in("name"), "is taken: there is already an environment named %s", env.Name)
+	case index >= 0:
+		read.EmulatorURL = r.Environments[index].EmulatorURL
+		r.Environments[index] = read
+	default:
+		r.Environments = append(r.Environments, read)
 	}
-	return err
-}
-
-func (c *Config) addEnvironments(more []environment, usualScan string) error {
-	for i, env := range more {
-		scan, err := ScanCron(cmp.Or(env.Scan, usualScan))
-		switch {
-		case err != nil:
-			return fmt.Errorf("environments[%d].scan %w", i, err)
-		case !IsEnvironmentName(env.Name):
-			return fmt.Errorf("environments[%d].name begins with a letter, and holds up to 31 lower-case letters, digits and hyphens", i)
-		case !IsProject(env.Project):
-			return fmt.Errorf("environments[%d].project takes the project's id, as in acme-ml-prod, not its name or number", i)
-		case env.Impersonate != "" && !accountPattern.MatchString(env.Impersonate):
-			return fmt.Errorf("environments[%d].impersonate takes a service account's address, as in stoker@acme-ml-prod.iam.gserviceaccount.com", i)
-		case slices.ContainsFunc(c.Environments, func(other model.Environment) bool { return other.Name == env.Name }):
-			return fmt.Errorf("environments[%d]: there is already an environment named %s", i, env.Name)
-		}
-		c.Environments = append(c.Environments, model.Environment{Name: env.Name, Project: env.Project, Impersonate: env.Impersonate, Scan: scan})
-	}
-	if len(c.Environments) == 0 {
-		return errors.New("it has no environments; add some, or give --project or --sandbox")
-	}
-	return nil
+	r.Policies[env.Name] = r.readPolicy(at.in("policy"), env.Policy)
 }

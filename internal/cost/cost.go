@@ -33,7 +33,7 @@ func Of(s spec.Spec, catalog *spec.Catalog) Estimate {
 	e := Estimate{HourlyMin: round(float64(least)*idle, 6), HourlyMax: round(float64(most)*busy, 6)}
 	e.MonthlyMin, e.MonthlyMax = e.HourlyMin*HoursPerMonth, e.HourlyMax*HoursPerMonth
 	if s.Schedule != nil {
-		e.MonthlyMin = mean(s.Week()) * round(idle, 6) * HoursPerMonth
+		e.MonthlyMin = Mean(s.Week()) * round(idle, 6) * HoursPerMonth
 		if s.Kind == spec.KindWorkerPool { // A service can still scale to its maximum at any time.
 			e.MonthlyMax = e.MonthlyMin
 		}
@@ -48,7 +48,12 @@ func Of(s spec.Spec, catalog *spec.Catalog) Estimate {
 	return e
 }
 
-// instanceHour is the price of one instance for an hour.
+// InstanceHour is the price of one busy instance for an hour.
+func InstanceHour(s spec.Spec, catalog *spec.Catalog) float64 {
+	_, busy := instanceHour(s, catalog)
+	return busy
+}
+
 func instanceHour(s spec.Spec, catalog *spec.Catalog) (idle, busy float64) {
 	const gibibyte = 1 << 30
 	number := catalog.Regions[s.Region]
@@ -81,7 +86,8 @@ func instanceHour(s spec.Spec, catalog *spec.Catalog) (idle, busy float64) {
 	return always, always
 }
 
-func mean(counts []int) float64 {
+// Mean is the average of a week's counts.
+func Mean(counts []int) float64 {
 	sum := 0
 	for _, count := range counts {
 		sum += count

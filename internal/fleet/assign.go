@@ -18,6 +18,8 @@ type Assignment struct {
 	Spec spec.Spec
 	// Refusal, if set, is why the run must fail without doing anything.
 	Refusal *model.RunError
+	// faults are the policy's, if it is the cause of that.
+	faults []spec.Fault
 	// Applied is nil while no version is deployed.
 	Applied *spec.Spec
 	// Want is what the workload should be before the run.
@@ -114,7 +116,7 @@ func (a Assignment) deployObstacle() *model.RunError {
 }
 
 func (a *Assignment) addPreview(ctx context.Context, c *change) error {
-	if a.Run.PreviewID == "" {
+	if !a.Run.KeepsToPreview() {
 		return nil
 	}
 	preview, err := c.Run(ctx, a.Run.PreviewID)

@@ -20,13 +20,13 @@ func (f *Fleet) Tick(ctx context.Context, actor model.Actor) error {
 	if err := requireSystem(actor); err != nil {
 		return err
 	}
-	failure := f.change(ctx, func(c *change) error { return c.accrue(ctx) })
+	failure := f.change(ctx, func(c *change) error { return errors.Join(c.accrue(ctx), f.lapseRequests(ctx, c)) })
 	due, err := f.store.DueStacks(ctx, f.Now())
 	for _, id := range due { // One stack's failure must not keep the others' GPUs running.
 		failure = errors.Join(failure, f.change(ctx, func(c *change) error { return f.attend(ctx, c, id) }))
 	}
 	return errors.Join(failure, err, f.change(ctx, func(c *change) error { return f.scheduleScans(ctx, c) }),
-		f.change(ctx, func(c *change) error { return f.scheduleDeepCheck(ctx, c) }))
+		f.change(ctx, func(c *change) error { return f.scheduleDeepCheck(ctx, c) }), f.recountExecutions(ctx))
 }
 
 // attend starts the run that a stack needs, if it needs one, and stores when to look again.
@@ -45,8 +45,14 @@ func (f *Fleet) attend(ctx context.Context, c *change, stackID string) error {
 	if err != nil {
 		return err
 	}
+	if err := c.voidRequests(ctx, stack.ID, func(run model.Run) string { return whyVoid(run, stack) }); err != nil {
+		return err
+	}
+	lifeEnds := f.limitLife(&stack, c.now)
 	f.passTime(&stack, want, queue, c.now)
-	stack.DueAt = nextDue(stack, want.Spec, c.now)
+	if stack.DueAt = nextDue(stack, want.Spec, c.now); lifeEnds.After(c.now) {
+		stack.DueAt = model.Earliest(stack.DueAt, lifeEnds)
+	}
 
 	switch run, needed := neededRun(stack, want, c.now); {
 	case !needed:

@@ -302,7 +302,7 @@ func TestSpendIsCountedByDayAndOutlivesItsStack(t *testing.T) {
 			days = append(days, fmt.Sprintf("%s %s: %.3fh, %.3fh saved", s.Day.Format(time.DateOnly), s.Team, s.Least/twoInstances, s.Saved/twoInstances))
 		}
 		b.want(slices.Equal(days, []string{"2027-01-04 default: 7.000h, 5.000h saved", "2027-01-05 default: 1.000h, 7.000h saved"}), "got %q", days)
-		_, spend, err = b.Spend(ctx, model.Actor{Name: "outsider", Teams: []string{"vision"}}, 30)
+		_, spend, err = b.Spend(ctx, model.Actor{Name: "outsider", Roles: map[string]model.Role{"vision": model.Developer}}, 30)
 		b.want(err == nil && len(spend) == 0, "another team sees %v: %v", spend, err)
 	})
 }

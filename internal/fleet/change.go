@@ -14,8 +14,9 @@ func stateOf(runID string) store.Topic  { return store.Topic("state/" + runID) }
 // change is a transaction, and the runs whose status it has changed.
 type change struct {
 	*store.Tx
-	now   time.Time
-	moved []model.Run
+	now        time.Time
+	moved      []model.Run
+	skipsEntry bool
 }
 
 func (f *Fleet) change(ctx context.Context, work func(*change) error) error {
@@ -55,6 +56,11 @@ func (c *change) log(ctx context.Context, runID string, events ...model.Event) e
 func (c *change) saveStatus(ctx context.Context, run model.Run) error {
 	if err := c.UpdateRun(ctx, run); err != nil {
 		return err
+	}
+	if run.Status.Ended() || run.Status == model.RunAwaitingApproval {
+		if err := c.auditRun(ctx, run, model.Result(run.Status)); err != nil {
+			return err
+		}
 	}
 	return c.announceStatus(ctx, run)
 }

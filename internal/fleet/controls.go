@@ -34,22 +34,20 @@ func (w When) resolve(now time.Time, path string) (time.Time, error) {
 	return at, nil
 }
 
-func (f *Fleet) control(ctx context.Context, actor model.Actor, env, name string, edit func(*change, *model.Stack) error) (Stack, error) {
-	var stack model.Stack
-	err := f.change(ctx, func(c *change) (err error) {
-		if stack, err = stackFor(ctx, c.Reads, actor, env, name); err != nil {
-			return err
-		}
+func (f *Fleet) control(ctx context.Context, actor model.Actor, entry *model.Entry, edit func(*change, *model.Stack) error) (Stack, error) {
+	var edited model.Stack
+	err := f.onStack(ctx, actor, entry, func(c *change, stack model.Stack) error {
 		if err := edit(c, &stack); err != nil {
 			return err
 		}
-		stack.UpdatedAt = c.now
+		f.limitLife(&stack, c.now)
+		edited, edited.UpdatedAt = stack, c.now
 		return c.saveStack(ctx, stack)
 	})
 	if err != nil {
 		return Stack{}, err
 	}
-	return f.priced(stack), nil
+	return f.priced(edited), nil
 }
 
 // Hold pauses all automation on a stack: for a while, or if that is 0, until Release.
@@ -57,7 +55,12 @@ func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason s
 	if reason = strings.TrimSpace(reason); utf8.RuneCountInString(reason) > maxReason {
 		return Stack{}, model.Errorf(model.Invalid, "A reason may have %d characters.", maxReason).At("reason")
 	}
-	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) (err error) {
+	entry := entryOf(actor, model.ActHold, env, name)
+	entry.Detail = reason
+	return f.control(ctx, actor, entry, func(c *change, stack *model.Stack) (err error) {
+		if f.policies[env].GuardsHolds(stack.Team) && !actor.Is(model.Approver, stack.Team, env) {
+			return model.Errorf(model.Forbidden, "A hold keeps a count in force past its time, so in %s it takes an approver.", env)
+		}
 		hold := model.Hold{Since: c.now, By: actor.Name, Reason: reason}
 		if stack.Hold != nil { // The clock stays where it stopped.
 			hold.Since = stack.Hold.Since
@@ -71,7 +74,7 @@ func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason s
 
 // Release ends a hold. Automation then catches up.
 func (f *Fleet) Release(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
-	return f.control(ctx, actor, env, name, func(_ *change, stack *model.Stack) error {
+	return f.control(ctx, actor, entryOf(actor, model.ActRelease, env, name), func(_ *change, stack *model.Stack) error {
 		stack.Hold = nil
 		return nil
 	})
@@ -82,7 +85,8 @@ func (f *Fleet) SetExpiry(ctx context.Context, actor model.Actor, env, name stri
 	if action != model.ExpiryParks && action != model.ExpiryDestroys {
 		return Stack{}, model.Errorf(model.Invalid, "The action must be park or destroy.").At("action")
 	}
-	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) error {
+	entry := entryOf(actor, model.ActSetExpiry, env, name)
+	return f.control(ctx, actor, entry, func(c *change, stack *model.Stack) error {
 		applied, err := appliedSpec(ctx, c.Reads, *stack)
 		if err != nil {
 			return err
@@ -90,35 +94,46 @@ func (f *Fleet) SetExpiry(ctx context.Context, actor model.Actor, env, name stri
 		if action == model.ExpiryDestroys && (stack.Spec.Protect || isProtected(*stack, applied)) {
 			return model.Errorf(model.Conflict, "%s is protected, so it can expire only by parking.", stack.Ref()).At("action")
 		}
-		return c.expire(stack, model.Expiry{Action: action, By: actor.Name}, when, "at")
+		if action == model.ExpiryDestroys && f.policies[env].Approval.GuardsDestroy() {
+			return model.Errorf(model.Forbidden, "A destroy needs approval in %s, so a stack can expire there only by parking.", env).At("action")
+		}
+		return f.expire(c, actor, entry, stack, action, when, "at")
 	})
 }
 
-func (c *change) expire(stack *model.Stack, expiry model.Expiry, when When, path string) (err error) {
-	expiry.At, err = when.resolve(c.now, path)
-	expiry.Near = expiry.At.Sub(c.now) <= model.ExpiryWarning
-	stack.Expiry, stack.RetryAt = &expiry, time.Time{}
-	return err
+func (f *Fleet) expire(c *change, actor model.Actor, entry *model.Entry, stack *model.Stack, action model.ExpiryAction, when When, path string) error {
+	at, err := when.resolve(c.now, path)
+	if err != nil {
+		return err
+	}
+	stack.Expiry, stack.RetryAt = &model.Expiry{At: at, Action: action, By: actor.Name, Near: at.Sub(c.now) <= model.ExpiryWarning}, time.Time{}
+	entry.Detail = "To " + string(action) + " at " + at.Format(time.RFC3339) + "."
+	return f.fitLife(actor, stack, at, c.now)
 }
 
 // Extend puts a stack's expiry off. If from is set, it does so only while the expiry is still that, so
 // that a second click adds nothing.
 func (f *Fleet) Extend(ctx context.Context, actor model.Actor, env, name string, by time.Duration, from time.Time) (Stack, error) {
-	return f.control(ctx, actor, env, name, func(c *change, stack *model.Stack) error {
+	entry := entryOf(actor, model.ActExtend, env, name)
+	return f.control(ctx, actor, entry, func(c *change, stack *model.Stack) error {
 		switch expiry := stack.Expiry; {
 		case expiry == nil || stack.Status == model.StackDestroying:
 			return model.Errorf(model.Conflict, "%s has no expiry to extend, or it has already been carried out.", stack.Ref())
 		case !from.IsZero() && !from.Equal(expiry.At):
+			c.skipEntry()
 			return nil
 		default:
-			return c.expire(stack, model.Expiry{Action: expiry.Action, By: actor.Name}, When{At: c.now.Add(max(0, expiry.At.Sub(c.now)) + by)}, "by")
+			return f.expire(c, actor, entry, stack, expiry.Action, When{At: c.now.Add(max(0, expiry.At.Sub(c.now)) + by)}, "by")
 		}
 	})
 }
 
 // ClearExpiry lets a stack run on.
 func (f *Fleet) ClearExpiry(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
-	return f.control(ctx, actor, env, name, func(_ *change, stack *model.Stack) error {
+	return f.control(ctx, actor, entryOf(actor, model.ActClearExpiry, env, name), func(_ *change, stack *model.Stack) error {
+		if stack.Expiry != nil && stack.Expiry.By == model.ByPolicy {
+			return model.Errorf(model.Forbidden, "This expiry is the end of the longest lifetime in %s, and cannot be removed.", env)
+		}
 		stack.Expiry = nil
 		return nil
 	})

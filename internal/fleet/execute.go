@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
@@ -28,12 +29,18 @@ type ExecuteRequest struct {
 
 // Execute starts an execution.
 func (f *Fleet) Execute(ctx context.Context, actor model.Actor, request ExecuteRequest) (Execution, error) {
-	stack, err := f.jobStack(ctx, actor, request.Env, request.Name)
+	entry := entryOf(actor, model.ActExecute, request.Env, request.Name)
+	execution, err := f.executeOnce(ctx, actor, entry, request)
+	return execution, f.auditRefusal(ctx, entry, err)
+}
+
+func (f *Fleet) executeOnce(ctx context.Context, actor model.Actor, entry *model.Entry, request ExecuteRequest) (Execution, error) {
+	stack, err := asJob(stackAs(ctx, f.store.Reads, actor, model.Developer, entry))
 	if err != nil {
 		return Execution{}, err
 	}
 	if request.IdempotencyKey == "" {
-		execution, _, err := f.execute(ctx, stack, request)
+		execution, _, err := f.execute(ctx, actor, entry, stack, request)
 		return execution, err
 	}
 	record, repeat, err := f.claimKey(ctx, actor, stack, request)
@@ -44,7 +51,7 @@ func (f *Fleet) Execute(ctx context.Context, actor model.Actor, request ExecuteR
 	}
 
 	ctx = context.WithoutCancel(ctx) // A caller that gave up will ask again, and must then find the outcome.
-	execution, mayHaveStarted, failure := f.execute(ctx, stack, request)
+	execution, mayHaveStarted, failure := f.execute(ctx, actor, entry, stack, request)
 	err = f.change(ctx, func(c *change) error {
 		if !mayHaveStarted {
 			return c.DeleteExecutionRequest(ctx, record)
@@ -81,7 +88,7 @@ func (f *Fleet) claimKey(ctx context.Context, actor model.Actor, stack model.Sta
 	return record, repeat, err
 }
 
-func (f *Fleet) execute(ctx context.Context, stack model.Stack, request ExecuteRequest) (_ Execution, mayHaveStarted bool, err error) {
+func (f *Fleet) execute(ctx context.Context, actor model.Actor, entry *model.Entry, stack model.Stack, request ExecuteRequest) (_ Execution, mayHaveStarted bool, err error) {
 	if stack.Status != model.StackDeployed {
 		return Execution{}, false, model.Errorf(model.Conflict, "%s can run only while it is deployed; it is %s.", stack.Ref(), stack.Status)
 	}
@@ -95,6 +102,9 @@ func (f *Fleet) execute(ctx context.Context, stack model.Stack, request ExecuteR
 	if err != nil {
 		return Execution{}, false, err
 	}
+	if err := f.mayOverride(actor, stack, *applied, request); err != nil {
+		return Execution{}, false, err
+	}
 	override, err := f.override(*applied, request)
 	if err != nil {
 		return Execution{}, false, err
@@ -103,11 +113,68 @@ func (f *Fleet) execute(ctx context.Context, stack model.Stack, request ExecuteR
 	if err != nil {
 		return Execution{}, false, err
 	}
-	execution, err := job.client.Execute(ctx, job.name, job.etag, override)
-	if err = fromGoogle(err); model.Is(err, model.Upstream) {
-		return execution, true, model.Errorf(model.Upstream, "%v The job may have started; look at its executions before you start another.", err)
+	admittedAt, err := f.letStart(ctx, entry, stack, *applied, job, request)
+	if err != nil {
+		return Execution{}, false, err
 	}
-	return execution, err == nil, err
+	execution, failure := job.client.Execute(ctx, job.name, job.etag, override)
+	if failure = fromGoogle(failure); model.Is(failure, model.Upstream) {
+		return execution, true, model.Errorf(model.Upstream, "%v The job may have started; look at its executions before you start another.", failure)
+	}
+	ctx = context.WithoutCancel(ctx)
+	err = f.change(ctx, func(c *change) error {
+		if failure == nil {
+			entry.Result, entry.Detail = model.Succeeded, "Started "+execution.ID+"."
+			if err := c.Audit(ctx, *entry, c.now); err != nil {
+				return err
+			}
+		}
+		return c.executionAnswered(ctx, stack.ID, admittedAt)
+	})
+	return execution, failure == nil, errors.Join(failure, err)
+}
+
+// letStart holds an execution to the limits, and audits it before Google hears of it.
+func (f *Fleet) letStart(ctx context.Context, entry *model.Entry, stack model.Stack, applied spec.Spec, job liveJob, request ExecuteRequest) (at time.Time, err error) {
+	var count headcount
+	limited := f.policies[stack.Env].Limits(stack.Team)
+	if limited {
+		if count, err = f.countExecutions(ctx, stack, job); err != nil {
+			return at, err
+		}
+	}
+	if entry.Result, entry.Detail = model.Accepted, fmt.Sprintf("Version %d.", stack.AppliedVersion); request.Args != nil {
+		entry.Detail += " With other arguments."
+	}
+	if len(request.Variables) > 0 { // Their values may be secrets.
+		entry.Detail += " With values for " + strings.Join(slices.Sorted(maps.Keys(request.Variables)), ", ") + "."
+	}
+	err = f.audited(ctx, entry, func(c *change) error {
+		current, err := c.StackByID(ctx, stack.ID)
+		switch at = c.now; {
+		case err != nil:
+			return err
+		case current.AppliedVersion != stack.AppliedVersion || current.Intent != model.IntentRunning:
+			return model.Errorf(model.Conflict, "%s has just changed. Look at it, and try again.", stack.Ref())
+		case limited:
+			return f.admitExecution(ctx, c, current, applied, count)
+		default:
+			return nil
+		}
+	})
+	return at, err
+}
+
+// mayOverride keeps a developer from running commands of their own as an account that only an admin may use.
+func (f *Fleet) mayOverride(actor model.Actor, stack model.Stack, applied spec.Spec, request ExecuteRequest) error {
+	use, err := f.use(stack, applied, actor.Admin)
+	if err != nil || (request.Args == nil && len(request.Variables) == 0) {
+		return err
+	}
+	if faults := f.policies[stack.Env].AccessFaults(use); len(faults) > 0 {
+		return model.Errorf(model.Forbidden, "Only an admin may run this job with other arguments or variables, because of its %s.", faults[0])
+	}
+	return nil
 }
 
 // override holds the request to the rules of a spec's own args and env.

@@ -21,8 +21,8 @@ type liveJob struct {
 	name, etag string
 }
 
-func (f *Fleet) jobStack(ctx context.Context, actor model.Actor, env, name string) (model.Stack, error) {
-	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+// asJob passes a stack on if it is a job's.
+func asJob(stack model.Stack, err error) (model.Stack, error) {
 	if err == nil && stack.Spec.Kind != spec.KindJob {
 		err = model.Errorf(model.Conflict, "%s is not a job, so it has no executions.", stack.Ref())
 	}
@@ -68,7 +68,7 @@ func fromGoogle(err error) error {
 
 // Executions lists a job's executions, newest first, whoever started them.
 func (f *Fleet) Executions(ctx context.Context, actor model.Actor, env, name, after string, limit int) (page Page[Execution], err error) {
-	stack, err := f.jobStack(ctx, actor, env, name)
+	stack, err := asJob(f.stackFor(ctx, actor, env, name))
 	if err != nil || stack.ResourceUID == "" {
 		return page, err
 	}
@@ -83,11 +83,7 @@ func (f *Fleet) Executions(ctx context.Context, actor model.Actor, env, name, af
 // executionPattern keeps an id from reaching into another path of Google's API.
 var executionPattern = regexp.MustCompile(`^[a-z0-9-]{1,100}$`)
 
-func (f *Fleet) execution(ctx context.Context, actor model.Actor, env, name, id string) (job liveJob, execution Execution, err error) {
-	stack, err := f.jobStack(ctx, actor, env, name)
-	if err != nil {
-		return job, execution, err
-	}
+func (f *Fleet) execution(ctx context.Context, stack model.Stack, id string) (job liveJob, execution Execution, err error) {
 	if !executionPattern.MatchString(id) {
 		return job, execution, model.Errorf(model.NotFound, "There is no such execution.")
 	}
@@ -100,18 +96,37 @@ func (f *Fleet) execution(ctx context.Context, actor model.Actor, env, name, id 
 
 // Execution returns one execution.
 func (f *Fleet) Execution(ctx context.Context, actor model.Actor, env, name, id string) (Execution, error) {
-	_, execution, err := f.execution(ctx, actor, env, name, id)
+	stack, err := asJob(f.stackFor(ctx, actor, env, name))
+	if err != nil {
+		return Execution{}, err
+	}
+	_, execution, err := f.execution(ctx, stack, id)
 	return execution, err
 }
 
 // CancelExecution asks Google to stop an execution. Asking again does nothing.
 func (f *Fleet) CancelExecution(ctx context.Context, actor model.Actor, env, name, id string) (Execution, error) {
-	job, execution, err := f.execution(ctx, actor, env, name, id)
+	entry := entryOf(actor, model.ActCancelExecution, env, name)
+	entry.Result, entry.Detail = model.Accepted, id
+	execution, err := f.cancelExecution(ctx, actor, entry, id)
+	return execution, f.auditRefusal(ctx, entry, err)
+}
+
+func (f *Fleet) cancelExecution(ctx context.Context, actor model.Actor, entry *model.Entry, id string) (Execution, error) {
+	stack, err := asJob(stackAs(ctx, f.store.Reads, actor, model.Developer, entry))
+	if err != nil {
+		return Execution{}, err
+	}
+	job, execution, err := f.execution(ctx, stack, id)
 	switch status := execution.Status; {
 	case err != nil || status == cloudrun.ExecutionCancelling || status == cloudrun.ExecutionCancelled:
 		return execution, err
 	case !status.Cancellable():
 		return execution, model.Errorf(model.Conflict, "The execution has already ended as %s.", status)
+	}
+	// The change is Google's, so the entry goes first.
+	if err := f.audited(ctx, entry, func(*change) error { return nil }); err != nil {
+		return execution, err
 	}
 	if err := job.client.CancelExecution(ctx, job.name, id); err != nil {
 		return execution, fromGoogle(err)

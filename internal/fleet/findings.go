@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/drift"
@@ -91,7 +92,7 @@ func (f *Fleet) Findings(ctx context.Context, actor model.Actor) (findings Findi
 	for _, stack := range stacks {
 		findings.Stacks = append(findings.Stacks, stack.Reported())
 	}
-	for i, env := range f.environments {
+	for i, env := range f.environmentsOf(actor) {
 		watch, err := f.store.Watch(ctx, env.Name)
 		if err != nil {
 			return findings, err
@@ -107,11 +108,11 @@ func (f *Fleet) Findings(ctx context.Context, actor model.Actor) (findings Findi
 
 // shownTo leaves out other teams' stacks. What is no team's is for an admin alone.
 func shownTo(actor model.Actor, r model.Report) model.Report {
-	others := func(s model.StackDrift) bool { return !actor.BelongsTo(s.Team) }
+	others := func(s model.StackDrift) bool { return !actor.Is(model.Viewer, s.Team, s.Env) }
 	r.Stacks, r.Skipped = slices.DeleteFunc(r.Stacks, others), slices.DeleteFunc(r.Skipped, others)
-	for team := range r.Checked {
-		if !actor.BelongsTo(team) {
-			delete(r.Checked, team)
+	for key := range r.Checked {
+		if env, team, _ := strings.Cut(key, "/"); !actor.Is(model.Viewer, team, env) {
+			delete(r.Checked, key)
 		}
 	}
 	if !actor.Admin {

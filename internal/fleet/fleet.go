@@ -11,6 +11,7 @@ import (
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/keys"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/internal/templates"
 	"github.com/stoker/stoker/programs/spec"
@@ -21,6 +22,8 @@ type Fleet struct {
 	store        *store.Store
 	catalog      *spec.Catalog
 	environments []model.Environment
+	policies     map[string]policy.Policy
+	members      model.Members
 	templates    []templates.Template
 	key          keys.Master
 	clouds       map[string]*cloudrun.Client
@@ -33,8 +36,11 @@ type Config struct {
 	Store        *store.Store
 	Catalog      *spec.Catalog
 	Environments []model.Environment
-	Templates    []templates.Template
-	Key          keys.Master
+	// Policies are kept by their environments' names.
+	Policies  map[string]policy.Policy
+	Members   model.Members
+	Templates []templates.Template
+	Key       keys.Master
 	// OnStatus, if set, hears of each status that this process gives a run, once it is stored.
 	OnStatus func(context.Context, model.Run)
 	// Clock, if set, stands in for time.Now. Leases go by the database's own.
@@ -45,7 +51,7 @@ type Config struct {
 func Open(ctx context.Context, config Config) (*Fleet, error) {
 	f := &Fleet{
 		store: config.Store, catalog: config.Catalog, environments: config.Environments, templates: config.Templates, key: config.Key,
-		clouds: map[string]*cloudrun.Client{}, onStatus: config.OnStatus, clock: config.Clock,
+		clouds: map[string]*cloudrun.Client{}, onStatus: config.OnStatus, clock: config.Clock, policies: config.Policies, members: config.Members,
 	}
 	if f.clock == nil {
 		f.clock = time.Now
@@ -60,6 +66,9 @@ func Open(ctx context.Context, config Config) (*Fleet, error) {
 		}
 		for _, env := range f.environments {
 			if err := c.PutEnvironment(ctx, env); err != nil {
+				return err
+			}
+			if err := c.noticeLifetime(ctx, env.Name, f.policies[env.Name].MaxLifetime); err != nil {
 				return err
 			}
 		}
@@ -98,6 +107,8 @@ type Offer struct {
 	Environments []model.Environment
 	Catalog      *spec.Catalog
 	Templates    []templates.Template
+	// Teams are those for which the actor may make a stack. It is empty if an admin may name any.
+	Teams []string
 }
 
 // Offer returns the environments, regions, GPUs and templates.
@@ -105,7 +116,23 @@ func (f *Fleet) Offer(actor model.Actor) (Offer, error) {
 	if err := requireSignedIn(actor); err != nil {
 		return Offer{}, err
 	}
-	return Offer{f.environments, f.catalog, f.templates}, nil
+	offer := Offer{f.environmentsOf(actor), f.catalog, f.templates, actor.TeamsAs(model.Developer)}
+	if actor.Admin {
+		offer.Teams = f.teams()
+	}
+	return offer, nil
+}
+
+// teams always has the default one, unless the config file names none at all.
+func (f *Fleet) teams() []string {
+	if len(f.members.Teams) == 0 || slices.Contains(f.members.Teams, model.DefaultTeam) {
+		return f.members.Teams
+	}
+	return append([]string{model.DefaultTeam}, f.members.Teams...)
+}
+
+func (f *Fleet) environmentsOf(actor model.Actor) []model.Environment {
+	return slices.DeleteFunc(slices.Clone(f.environments), func(env model.Environment) bool { return !actor.Reaches(env.Name) })
 }
 
 // Template finds one of the templates.
@@ -125,37 +152,6 @@ func (f *Fleet) environment(name string) (model.Environment, error) {
 		names = append(names, env.Name)
 	}
 	return model.Environment{}, model.Errorf(model.NotFound, "There is no such environment; use one of %v.", names)
-}
-
-func requireSignedIn(actor model.Actor) error {
-	if actor.Name == "" {
-		return model.Errorf(model.Unauthenticated, "Sign in first.")
-	}
-	return nil
-}
-
-func requireSystem(actor model.Actor) error {
-	if actor.Via != model.ViaSystem {
-		return model.Errorf(model.Forbidden, "Only Stoker's own workers may do that.")
-	}
-	return nil
-}
-
-// stackFor and runFor answer for another team's as if there were none.
-func stackFor(ctx context.Context, db store.Reads, actor model.Actor, env, name string) (model.Stack, error) {
-	stack, err := db.Stack(ctx, env, name)
-	if err == nil && !actor.BelongsTo(stack.Team) {
-		return model.Stack{}, model.Errorf(model.NotFound, "There is no such stack.")
-	}
-	return stack, err
-}
-
-func runFor(ctx context.Context, db store.Reads, actor model.Actor, id string) (model.Run, error) {
-	run, err := db.Run(ctx, id)
-	if err == nil && !actor.BelongsTo(run.Team) {
-		return model.Run{}, model.Errorf(model.NotFound, "There is no such run.")
-	}
-	return run, err
 }
 
 // Page is a part of a list. Next, if not empty, asks for the part after it.

@@ -15,6 +15,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/keys"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/programs/spec"
@@ -32,9 +33,10 @@ var admin = model.Actor{Name: "admin", Admin: true}
 // bench is a fleet with no workers: the test plays their part.
 type bench struct {
 	*fleet.Fleet
-	t       *testing.T
+	t       testing.TB
 	replica *string
 	db      *store.Store
+	address string
 	config  fleet.Config
 	// clock is the time since a Monday at noon.
 	clock *atomic.Int64
@@ -45,9 +47,9 @@ func onBoth(t *testing.T, test func(bench)) {
 	pgtest.OnBoth(t, func(t pgtest.Trial) { test(newBench(t.T, t.Address)) })
 }
 
-func newBench(t *testing.T, address string) bench {
+func newBench(t testing.TB, address string) bench {
 	t.Helper()
-	b := bench{t: t, replica: new("first"), clock: new(atomic.Int64)}
+	b := bench{t: t, address: address, replica: new("first"), clock: new(atomic.Int64)}
 	db, err := store.Open(t.Context(), address)
 	b.check(err)
 	t.Cleanup(func() { b.check(db.Close()) })
@@ -143,13 +145,14 @@ func (b bench) succeed(id, liveUID string) {
 func TestAnotherTeamsStackIsAsIfAbsent(t *testing.T) {
 	onBoth(t, func(b bench) {
 		ctx := b.t.Context()
-		member := model.Actor{Name: "member", Teams: []string{"speech"}}
+		b = b.under(policy.Policy{})
+		member := model.Actor{Name: "member", Roles: map[string]model.Role{"speech": model.Developer}}
 		b.check(b.save(member, "pool", "speech", ""))
 		b.check(b.SetSecret(ctx, member, "dev", "pool", "token", "value"))
 		id := b.request(model.OpPreview)
 		b.check(errorOf(b.Run(ctx, member, id)))
 
-		for _, outsider := range []model.Actor{{}, {Name: "outsider", Teams: []string{"vision"}}} {
+		for _, outsider := range []model.Actor{{}, {Name: "outsider", Roles: map[string]model.Role{"vision": model.Developer}}} {
 			_, _, eventsErr := b.Events(ctx, outsider, id)
 			_, _, cloneErr := b.Clone(ctx, outsider, "dev", "pool", fleet.CloneTarget{Name: "copy", Team: "vision"})
 			for _, err := range []error{

@@ -82,7 +82,7 @@ func (c *change) wakeFromBackup(ctx context.Context) error {
 	}
 	runs, err := c.UnfinishedRuns(ctx)
 	for i := 0; i < len(runs) && err == nil; i++ {
-		if run := runs[i]; run.Status == model.RunQueued {
+		if run := runs[i]; run.Status != model.RunRunning {
 			err = c.withdraw(ctx, run, event.SeverityWarning, "Stoker was restored from a backup in which this run still waited. It may have run since; it will not run now.")
 		}
 	}
@@ -93,6 +93,11 @@ func (c *change) wakeFromBackup(ctx context.Context) error {
 		return err
 	}
 	if err := c.DoubtAllStacks(ctx); err != nil {
+		return err
+	}
+	entry := entryOf(model.System, model.ActRestore, "", "")
+	entry.Result, entry.Detail = model.Succeeded, "Stoker was restored from a backup. Entries, revocations and disabled users since that backup are not in it."
+	if err := c.Audit(ctx, *entry, c.now); err != nil {
 		return err
 	}
 	return c.PutSetting(ctx, restoredSetting, "")

@@ -58,12 +58,24 @@ func (f *Fleet) ParkTeam(ctx context.Context, actor model.Actor, team, env strin
 	if _, err := f.environment(env); env != "" && err != nil {
 		return batch, err
 	}
+	entry := entryOf(actor, model.ActResume, env, "")
+	if entry.Team = team; park {
+		entry.Action = model.ActPark
+	}
 	stacks, err := f.store.AllStacks(ctx, store.StackFilter{Actor: actor, Team: team, Env: env})
 	if err == nil && (len(stacks) == 0 || team == "") { // The filter takes no name for every team.
-		return batch, model.Errorf(model.NotFound, "There is no stack of such a team.")
+		err = model.Errorf(model.NotFound, "There is no stack of such a team.")
+	} else if err == nil {
+		err = require(actor, model.Developer, "team", team, stacks[0].Env)
+	}
+	if err != nil {
+		return batch, f.auditRefusal(ctx, entry, err)
 	}
 	for _, listed := range stacks {
-		err = f.change(ctx, func(c *change) error { return f.addToBatch(ctx, c, actor, listed.ID, park, &batch) })
+		err = f.onStack(ctx, actor, entryOf(actor, entry.Action, listed.Env, listed.Name), func(c *change, stack model.Stack) error {
+			c.skipEntry()
+			return f.addToBatch(ctx, c, actor, stack, park, &batch)
+		})
 		if err != nil && !model.Is(err, model.Internal) {
 			batch.Skipped, err = append(batch.Skipped, Skipped{listed.Ref(), err.Error()}), nil
 		} else if err != nil {
@@ -73,11 +85,7 @@ func (f *Fleet) ParkTeam(ctx context.Context, actor model.Actor, team, env strin
 	return batch, err
 }
 
-func (f *Fleet) addToBatch(ctx context.Context, c *change, actor model.Actor, stackID string, park bool, batch *Batch) error {
-	stack, err := c.StackByID(ctx, stackID)
-	if err != nil {
-		return err
-	}
+func (f *Fleet) addToBatch(ctx context.Context, c *change, actor model.Actor, stack model.Stack, park bool, batch *Batch) error {
 	queue, err := c.Queue(ctx, stack.ID)
 	if err != nil {
 		return err

@@ -19,9 +19,11 @@ func (f *Fleet) RequestScan(ctx context.Context, actor model.Actor, env, name st
 	if err := requireSignedIn(actor); err != nil {
 		return scan, err
 	}
-	err = f.change(ctx, func(c *change) (err error) {
+	entry := entryOf(actor, model.ActScan, env, name)
+	entry.Result = model.Accepted
+	err = f.act(ctx, entry, func(c *change) (err error) {
 		if name != "" {
-			_, err = stackFor(ctx, c.Reads, actor, env, name)
+			_, err = stackAs(ctx, c.Reads, actor, model.Viewer, entry)
 		} else if env != "" {
 			_, err = f.environment(env)
 		}
@@ -89,7 +91,7 @@ func (f *Fleet) AwaitScan(ctx context.Context, actor model.Actor, id string, lim
 	return await(ctx, f.store, scanOf(id), limit, func(scan model.Scan) bool { return scan.Status.Ended() }, func() (model.Scan, error) {
 		scan, err := f.store.Scan(ctx, id)
 		if err == nil && scan.Stack != "" && !actor.Admin {
-			if _, err := stackFor(ctx, f.store.Reads, actor, scan.Env, scan.Stack); err != nil {
+			if _, err := f.stackFor(ctx, actor, scan.Env, scan.Stack); err != nil {
 				return model.Scan{}, model.Errorf(model.NotFound, "There is no such scan.")
 			}
 		}

@@ -154,7 +154,7 @@ func TestARestoredStackIsNeitherWokenNorMadeAgain(t *testing.T) {
 
 func TestAnotherTeamSeesNoFindingAndChangesNoCapacity(t *testing.T) {
 	onBoth(t, func(b bench) {
-		ctx, outsider := b.t.Context(), model.Actor{Name: "outsider", Teams: []string{"vision"}}
+		ctx, outsider := b.t.Context(), model.Actor{Name: "outsider", Roles: map[string]model.Role{"vision": model.Developer}}
 		b.deploy("")
 		errand := b.startScan()
 		b.finishScan(errand, 9)

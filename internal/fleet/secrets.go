@@ -36,7 +36,7 @@ type SecretValue struct{ Value, Edition string }
 
 // Secrets lists a stack's stored secrets by name, with those that it still lacks.
 func (f *Fleet) Secrets(ctx context.Context, actor model.Actor, env, name string) ([]Secret, error) {
-	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	stack, err := f.stackFor(ctx, actor, env, name)
 	if err != nil {
 		return nil, err
 	}
@@ -73,11 +73,9 @@ func secretsOf(ctx context.Context, db store.Reads, stack model.Stack) (secrets 
 
 // SetSecret stores a value. It reaches the workload with the next up.
 func (f *Fleet) SetSecret(ctx context.Context, actor model.Actor, env, name, secret, value string) error {
-	return f.change(ctx, func(c *change) error {
-		stack, err := stackFor(ctx, c.Reads, actor, env, name)
-		if err != nil {
-			return err
-		}
+	entry := entryOf(actor, model.ActSetSecret, env, name)
+	entry.Detail = secret
+	return f.onStack(ctx, actor, entry, func(c *change, stack model.Stack) (err error) {
 		_, err = f.putSecrets(ctx, c, actor, stack, map[string]string{secret: value})
 		return err
 	})
@@ -114,11 +112,9 @@ func (f *Fleet) putSecrets(ctx context.Context, c *change, actor model.Actor, st
 
 // DeleteSecret removes a value that no spec in force names.
 func (f *Fleet) DeleteSecret(ctx context.Context, actor model.Actor, env, name, secret string) error {
-	return f.change(ctx, func(c *change) error {
-		stack, err := stackFor(ctx, c.Reads, actor, env, name)
-		if err != nil {
-			return err
-		}
+	entry := entryOf(actor, model.ActDeleteSecret, env, name)
+	entry.Detail = secret
+	return f.onStack(ctx, actor, entry, func(c *change, stack model.Stack) error {
 		secrets, err := secretsOf(ctx, c.Reads, stack)
 		switch at := slices.IndexFunc(secrets, func(s Secret) bool { return s.Name == secret && s.HasValue }); {
 		case err != nil:

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -17,6 +19,8 @@ type Checked struct {
 	Spec     spec.Spec
 	Warnings []spec.Fault
 	Cost     cost.Estimate
+	// Approval lists why deploying it would need one. Only Check sets it.
+	Approval []string
 }
 
 // Validate checks and prices a spec, and saves nothing.
@@ -26,7 +30,7 @@ func (f *Fleet) Validate(actor model.Actor, source spec.Source) (Checked, error)
 	}
 	parsed, report := spec.Parse(source, f.catalog)
 	if len(report.Errors) == 0 {
-		return Checked{parsed, report.Warnings, cost.Of(parsed, f.catalog)}, nil
+		return Checked{Spec: parsed, Warnings: report.Warnings, Cost: cost.Of(parsed, f.catalog)}, nil
 	}
 	return Checked{}, refusalOf(report)
 }
@@ -46,7 +50,7 @@ func refusalOf(report spec.Report) *model.Error {
 type Draft struct {
 	Env    string
 	Source spec.Source
-	// Team owns the stack if it is new.
+	// Team owns the stack if it is new. Someone who develops in only one may leave it out.
 	Team string
 	// Secrets are new values for the spec's stored secrets. They are saved with it, or not at all.
 	Secrets map[string]string
@@ -54,21 +58,58 @@ type Draft struct {
 	Accepts func(version int) bool
 }
 
-var teamPattern = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}$`)
+// Check is Validate with the policy of the draft's environment, if it names one. It saves nothing. A limit that a deployment
+// would pass is a warning, since a draft takes no GPUs.
+func (f *Fleet) Check(ctx context.Context, actor model.Actor, draft Draft) (Checked, error) {
+	checked, err := f.Validate(actor, draft.Source)
+	if err != nil || draft.Env == "" {
+		return checked, err
+	}
+	stack, err := f.stackToSave(ctx, f.store.Reads, actor, draft, checked.Spec.Name, &model.Entry{})
+	if err == nil {
+		err = f.foresee(ctx, f.store.Reads, actor, stack, &checked)
+	}
+	return checked, err
+}
+
+// foresee adds what the policy would say to a deployment of a spec.
+func (f *Fleet) foresee(ctx context.Context, db store.Reads, actor model.Actor, stack model.Stack, checked *Checked) error {
+	env, err := f.environment(stack.Env)
+	if err != nil {
+		return err
+	}
+	stack.ResourceKey = model.KeyOf(env.Project, checked.Spec)
+	a := Assignment{Run: model.Run{Operation: model.OpUp, ByAdmin: actor.Admin}, Stack: stack, Spec: checked.Spec}
+	if a.Applied, err = appliedSpec(ctx, db, stack); err != nil {
+		return err
+	}
+	v, err := f.weigh(ctx, db, a, f.Now())
+	if err != nil {
+		return err
+	} else if len(v.faults) > 0 {
+		return refusalOf(spec.Report{Errors: v.faults})
+	}
+	if v.excess != "" {
+		checked.Warnings = append(checked.Warnings, spec.Fault{Message: "A deployment would be refused. " + v.excess})
+	}
+	if v.approval != nil {
+		checked.Approval = v.approval.Reasons
+	}
+	return nil
+}
 
 // Save makes a new version of a stack, or a new stack. It deploys nothing.
 func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack, []spec.Fault, error) {
-	env, err := f.environment(draft.Env)
-	if err != nil {
-		return Stack{}, nil, err
-	}
-	checked, err := f.Validate(actor, draft.Source)
-	if err != nil {
-		return Stack{}, nil, err
-	}
+	env, envErr := f.environment(draft.Env)
+	checked, specErr := f.Validate(actor, draft.Source)
+	entry := entryOf(actor, model.ActSave, draft.Env, cmp.Or(checked.Spec.Name, draft.Source.Name))
 	var stack model.Stack
-	err = f.change(ctx, func(c *change) (err error) {
-		if stack, err = c.stackToSave(ctx, actor, draft, checked.Spec.Name); err != nil {
+	err := f.act(ctx, entry, func(c *change) (err error) {
+		stack, err = f.stackToSave(ctx, c.Reads, actor, draft, entry.Stack, entry)
+		if err = cmp.Or(envErr, specErr, err); err != nil {
+			return err
+		}
+		if err := f.foresee(ctx, c.Reads, actor, stack, &checked); err != nil {
 			return err
 		}
 		replacement, err := c.claimResource(ctx, actor, &stack, env, checked.Spec)
@@ -87,6 +128,9 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 		if err := c.InsertVersion(ctx, stack.ID, version); err != nil {
 			return err
 		}
+		if entry.Detail = fmt.Sprintf("Version %d.", version.Number); len(draft.Secrets) > 0 {
+			entry.Detail += " With values for " + strings.Join(slices.Sorted(maps.Keys(draft.Secrets)), ", ") + "."
+		}
 		held, err := f.putSecrets(ctx, c, actor, stack, draft.Secrets)
 		checked.Warnings = slices.Concat(replacement, checked.Warnings, missingSecrets(stack.Spec, held))
 		return err
@@ -98,21 +142,21 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 }
 
 // stackToSave finds the stack that a draft is for, or makes one at version 0.
-func (c *change) stackToSave(ctx context.Context, actor model.Actor, draft Draft, name string) (model.Stack, error) {
-	stack, err := c.Stack(ctx, draft.Env, name)
+func (f *Fleet) stackToSave(ctx context.Context, db store.Reads, actor model.Actor, draft Draft, name string, entry *model.Entry) (model.Stack, error) {
+	stack, err := db.Stack(ctx, draft.Env, name)
 	if model.Is(err, model.NotFound) {
-		stack = model.Stack{
-			ID: model.NewID(), Env: draft.Env, Name: name, Team: cmp.Or(draft.Team, model.DefaultTeam),
-			Intent: model.IntentAbsent, Status: model.StackNotDeployed, CreatedAt: c.now,
-		}
-	} else if err != nil {
-		return stack, err
+		stack = model.Stack{ID: model.NewID(), Env: draft.Env, Name: name, Intent: model.IntentAbsent, Status: model.StackNotDeployed, CreatedAt: f.Now()}
+		stack.Team, err = f.chooseTeam(actor, draft.Team)
 	}
-	switch {
-	case !teamPattern.MatchString(stack.Team):
-		return stack, model.Errorf(model.Invalid, "A team's name begins with a letter, and holds up to 63 lower-case letters, digits and hyphens.")
-	case !actor.BelongsTo(stack.Team):
+	switch entry.Team = stack.Team; {
+	case err != nil:
+		return stack, err
+	case !actor.Reaches(stack.Env):
+		return stack, model.Errorf(model.Forbidden, "This token is only for %s.", strings.Join(actor.Envs, ", "))
+	case actor.RoleIn(stack.Team) == "":
 		return stack, model.Errorf(model.Forbidden, "%s is not for a team of yours.", stack.Ref())
+	case !actor.Is(model.Developer, stack.Team, stack.Env):
+		return stack, require(actor, model.Developer, "stack", stack.Team, stack.Env)
 	case draft.Team != "" && draft.Team != stack.Team:
 		return stack, model.Errorf(model.Conflict, "%s belongs to team %s, and cannot move to another.", stack.Ref(), stack.Team)
 	case draft.Accepts == nil || draft.Accepts(stack.Version):
@@ -141,7 +185,7 @@ func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *mo
 		return nil, err
 	} else if err == nil && holder.ID != stack.ID {
 		holderName := "Another team's stack"
-		if actor.BelongsTo(holder.Team) {
+		if actor.Is(model.Viewer, holder.Team, holder.Env) {
 			holderName = holder.Ref()
 		}
 		return nil, model.Errorf(model.Conflict, "%s already names the resource %s in %s.", holderName, next.CloudName(), next.Region).At(nameField)
@@ -159,10 +203,10 @@ func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *mo
 // allowMove lets a stack's resource get another place only while Stoker knows for sure where it is. Pulumi
 // would make a workload of another kind before it deleted the old one, and the GPUs would double.
 func (c *change) allowMove(ctx context.Context, stack model.Stack, next spec.Spec, nameField string) error {
-	moved, require := "", c.requireIdle
+	moved, guard := "", c.requireIdle
 	switch current := stack.Spec; {
 	case current.Kind != next.Kind:
-		moved, require = "kind", c.requireEmpty
+		moved, guard = "kind", c.requireEmpty
 	case current.Region != next.Region:
 		moved = "region"
 	case current.CloudName() != next.CloudName():
@@ -170,7 +214,7 @@ func (c *change) allowMove(ctx context.Context, stack model.Stack, next spec.Spe
 	default:
 		return nil
 	}
-	err := require(ctx, stack, "change its "+moved)
+	err := guard(ctx, stack, "change its "+moved)
 	if model.Is(err, model.Conflict) {
 		return model.Refusal(err).At(moved)
 	}

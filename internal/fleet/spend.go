@@ -35,9 +35,10 @@ func (c *change) accrue(ctx context.Context) error {
 	return c.PutSetting(ctx, accruedSetting, c.now.Format(time.RFC3339Nano))
 }
 
-// Spend lists what the actor's teams have cost on each of the last days, up to today.
+// Spend lists what the actor's teams have cost on each of the last days, up to today. It is not kept by
+// environment, so a token that is only for some gets none of it.
 func (f *Fleet) Spend(ctx context.Context, actor model.Actor, days int) (from time.Time, spend []model.Spend, err error) {
 	from = f.Now().Truncate(day).AddDate(0, 0, 1-days)
 	spend, err = f.store.Spend(ctx, from)
-	return from, slices.DeleteFunc(spend, func(s model.Spend) bool { return !actor.BelongsTo(s.Team) }), err
+	return from, slices.DeleteFunc(spend, func(s model.Spend) bool { return !actor.Is(model.Viewer, s.Team, "") }), err
 }

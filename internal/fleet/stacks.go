@@ -29,7 +29,7 @@ func CostOf(f model.Footprint) cost.Estimate {
 
 // Stack returns one stack.
 func (f *Fleet) Stack(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
-	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	stack, err := f.stackFor(ctx, actor, env, name)
 	if err != nil {
 		return Stack{}, err
 	}
@@ -83,7 +83,7 @@ type Version struct {
 
 // Version returns one version of a stack's spec.
 func (f *Fleet) Version(ctx context.Context, actor model.Actor, env, name string, number int) (Version, error) {
-	stack, err := stackFor(ctx, f.store.Reads, actor, env, name)
+	stack, err := f.stackFor(ctx, actor, env, name)
 	if err != nil {
 		return Version{}, err
 	}
@@ -105,11 +105,7 @@ func appliedSpec(ctx context.Context, db store.Reads, stack model.Stack) (*spec.
 
 // Forget removes a stack that holds no resources, with its history and its Pulumi state.
 func (f *Fleet) Forget(ctx context.Context, actor model.Actor, env, name string) error {
-	return f.change(ctx, func(c *change) error {
-		stack, err := stackFor(ctx, c.Reads, actor, env, name)
-		if err != nil {
-			return err
-		}
+	return f.onStack(ctx, actor, entryOf(actor, model.ActForget, env, name), func(c *change, stack model.Stack) error {
 		if err := c.requireEmpty(ctx, stack, "forget it"); err != nil {
 			return err
 		}
@@ -128,10 +124,13 @@ func (c *change) requireEmpty(ctx context.Context, stack model.Stack, action str
 	return c.requireIdle(ctx, stack, action)
 }
 
+// requireIdle also voids the requests that await approval, which are for the stack where it was.
 func (c *change) requireIdle(ctx context.Context, stack model.Stack, action string) error {
 	queue, err := c.Queue(ctx, stack.ID)
-	if err == nil && (len(queue) > 0 || stack.NeedsRepair) {
+	if len(queue) > 0 || stack.NeedsRepair {
 		return model.Errorf(model.Conflict, "%s has work in progress. Let it end before you %s.", stack.Ref(), action)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return c.voidRequests(ctx, stack.ID, func(model.Run) string { return "The stack has been moved or forgotten since." })
 }

@@ -82,7 +82,7 @@ func (f *Fleet) recordScanned(ctx context.Context, c *change, before model.Stack
 	if before.Drift.Gone() && !stack.Drift.Gone() {
 		stack.DueAt = c.now
 	}
-	if report.Checked[stack.Team]++; stack.Drift.Noteworthy() {
+	if report.Checked[stack.Env+"/"+stack.Team]++; stack.Drift.Noteworthy() {
 		report.Stacks = append(report.Stacks, stack.Reported())
 	}
 	return c.UpdateStack(ctx, stack)

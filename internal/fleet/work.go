@@ -29,10 +29,13 @@ type Outcome struct {
 	Observation *model.Observation
 	// Deep, after an up or a deep check that succeeded, is the drift of the stack's other resources.
 	Deep []model.Field
+	// Steps come with the status awaitingApproval, from an up that has only been previewed.
+	Steps []model.PlannedStep
 }
 
 // StartRun claims the lease's run and its stack. It answers Conflict unless the run is queued and first in
-// its queue, and no repair has the stack. An automatic run that is no longer wanted is cancelled instead.
+// its queue, and no repair has the stack. An automatic run that is no longer wanted is cancelled instead,
+// and one that needs approval and no preview awaits it.
 func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lease) (a Assignment, err error) {
 	var moot string
 	err = f.systemChange(ctx, actor, func(c *change) error {
@@ -54,10 +57,20 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 			if moot = whyMoot(a, c.now); moot != "" {
 				return c.withdraw(ctx, run, event.SeverityInfo, moot)
 			}
+			if err := f.admit(ctx, c, &a); err != nil {
+				return err
+			}
+			if a.Refusal == nil && a.Run.Approval.Wanted() && run.Operation != model.OpUp {
+				moot = "The run awaits approval."
+				return f.await(ctx, c, &a.Run)
+			}
 		}
 		isNew, err := f.claim(ctx, c, stack, lease)
 		if err != nil {
 			return err
+		}
+		if !isNew && a.Refusal == nil { // The worker asks again, and must hear of the same refusal.
+			a.Refusal = run.Error
 		}
 		if err := a.addPreview(ctx, c); err != nil || !isNew {
 			return err
@@ -74,13 +87,17 @@ func (c *change) start(ctx context.Context, a *Assignment) error {
 	if err := a.Run.Start(a.Stack.AppliedVersion, c.now); err != nil {
 		return err
 	}
-	if a.Refusal != nil {
+	if a.Run.Error = a.Refusal; a.Refusal != nil {
+		a.Run.Claim = model.Claim{}
 		return c.saveStatus(ctx, a.Run)
 	}
 	a.Run.Capacity = a.target()
 	switch {
 	case a.Run.Operation == model.OpDestroy:
 		a.Stack.Intent, a.Stack.Override, a.Stack.Expired, a.Stack.Drift = model.IntentAbsent, nil, false, model.Drift{}
+		if err := c.voidRequests(ctx, a.Stack.ID, func(model.Run) string { return "The stack has been destroyed since." }); err != nil {
+			return err
+		}
 	case a.Run.Parks():
 		a.Stack.Obey(a.Run)
 	default:
@@ -96,6 +113,9 @@ func (c *change) start(ctx context.Context, a *Assignment) error {
 // is known to need repair, or whose capacity is known to be in doubt.
 func (f *Fleet) BeginChange(ctx context.Context, actor model.Actor, leaseID string) error {
 	return f.underLease(ctx, actor, leaseID, func(c *change, h held) error {
+		if h.run.Approval.Wanted() || h.run.Error != nil {
+			return model.Errorf(model.Forbidden, "The run has been refused, or has not been approved.")
+		}
 		version, err := c.Version(ctx, h.stack.ID, h.run.Version)
 		if err != nil {
 			return err
@@ -129,10 +149,19 @@ func (f *Fleet) FinishRun(ctx context.Context, actor model.Actor, leaseID string
 
 func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) error {
 	run := &h.run
+	if outcome.Status == model.RunAwaitingApproval && run.Cancellation == model.NotCancelled {
+		run.Approval.Steps, run.Approval.BaseVersion = outcome.Steps, h.stack.AppliedVersion
+		return f.await(ctx, c, run)
+	} else if outcome.Status == model.RunAwaitingApproval {
+		outcome = Outcome{Status: model.RunCancelled}
+	}
 	if err := run.Finish(outcome.Status, c.now); err != nil {
 		return err
 	}
 	run.Error, run.Changes, run.Disruption, run.Basis = outcome.Error, outcome.Changes, outcome.Disruption, outcome.Basis
+	if run.Operation == model.OpUp {
+		run.Revision = outcome.Outputs["readyRevision"]
+	}
 	if outcome.Plan != nil {
 		if err := c.InsertPlan(ctx, *run, outcome.Plan); err != nil {
 			return err

@@ -35,7 +35,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		flagged = gauge("stoker_stacks_needing_attention", "Stacks that have drifted, failed, are unwell or are about to expire.", "env")
 		gpus    = gauge("stoker_gpus", "GPUs that are deployed, at the fewest instances and at the most.", "env", "bound")
 		dollars = gauge("stoker_hourly_cost_dollars", "What is deployed, at list price.", "env", "bound")
-		runs    = gauge("stoker_runs_unfinished", "Runs that are queued or running.", "status")
+		runs    = gauge("stoker_runs_unfinished", "Runs that are queued, await approval or are running.", "status")
 		oldest  = gauge("stoker_oldest_run_age_seconds", "How long the oldest unfinished run has had its status.", "status")
 	)
 	for _, count := range counted.Stacks {
@@ -47,7 +47,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		dollars.WithLabelValues(count.Env, "min").Add(count.Footprint.HourlyMin)
 		dollars.WithLabelValues(count.Env, "max").Add(count.Footprint.HourlyMax)
 	}
-	for _, status := range []model.RunStatus{model.RunQueued, model.RunRunning} {
+	for _, status := range []model.RunStatus{model.RunQueued, model.RunAwaitingApproval, model.RunRunning} {
 		runs.WithLabelValues(string(status)).Set(0)
 		oldest.WithLabelValues(string(status)).Set(0)
 	}

@@ -45,7 +45,11 @@ func New() *Metrics {
 func (m *Metrics) RunMoved(run model.Run) {
 	operation := string(run.Operation)
 	if run.Status == model.RunRunning {
-		m.waitSeconds.WithLabelValues(operation).Observe(run.StartedAt.Sub(run.CreatedAt).Seconds())
+		queued := run.CreatedAt
+		if run.Approval.Granted() {
+			queued = run.Approval.DecidedAt
+		}
+		m.waitSeconds.WithLabelValues(operation).Observe(run.StartedAt.Sub(queued).Seconds())
 	}
 	if !run.Status.Ended() {
 		return

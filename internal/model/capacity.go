@@ -81,6 +81,9 @@ const (
 // ExpiryWarning is how long before its expiry a stack asks for attention.
 const ExpiryWarning = 24 * time.Hour
 
+// ByPolicy is who sets the expiry at the end of an environment's longest lifetime.
+const ByPolicy = "policy"
+
 // Expiry is when a stack stops by itself.
 type Expiry struct {
 	At     time.Time    `json:"at"`
@@ -99,6 +102,8 @@ type Automation struct {
 	Expiry   *Expiry   `json:"expiry,omitempty"`
 	// Expired means that it was the expiry that parked the stack.
 	Expired bool `json:"expired,omitempty"`
+	// LivingSince is where the lifetime begins, if the environment has a longest one.
+	LivingSince time.Time `json:"livingSince,omitzero"`
 
 	// Capacity is what Stoker last gave Google. Unsure means that it may since have given another.
 	Capacity Capacity `json:"capacity,omitzero"`
@@ -106,6 +111,8 @@ type Automation struct {
 	// Failures counts the automatic runs in a row that did not succeed. The next waits until RetryAt.
 	Failures int       `json:"failures,omitempty"`
 	RetryAt  time.Time `json:"retryAt,omitzero"`
+
+	Executions Executions `json:"executions,omitzero"`
 }
 
 // Earliest returns the first of some times, leaving out those that are not set.

@@ -18,6 +18,8 @@ const (
 	CauseResume     Cause = "resume"
 	CauseExpiry     Cause = "expiry"
 	CauseRevert     Cause = "revert"
+	CauseAdopt      Cause = "adopt"
+	CauseAccept     Cause = "accept"
 	CauseDailyCheck Cause = "dailyCheck"
 )
 
@@ -26,8 +28,9 @@ type Order struct {
 	// Instances is the count of a scale, and For how long that of an override lasts.
 	Instances int           `json:"instances,omitempty"`
 	For       time.Duration `json:"for,omitempty"`
-	// Paths are the fields to revert.
-	Paths []string `json:"paths,omitempty"`
+	// Paths are the fields to resolve, and Until is how long they are accepted.
+	Paths []string  `json:"paths,omitempty"`
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Parks tells whether the run parks its stack.
@@ -40,7 +43,7 @@ func (r Run) Automatic() bool { return r.Via == ViaSystem }
 
 // FromApplied tells whether the run works on the version that is deployed when it starts, and never on a draft.
 func (r Run) FromApplied() bool {
-	return r.Operation == OpScale || r.Operation == OpDrift || r.Cause == CauseRevert
+	return r.Operation == OpScale || r.Operation == OpDrift || r.Operation == OpResolve || r.Cause == CauseRevert
 }
 
 // Writes tells whether the run may change the cloud or the state.
@@ -51,7 +54,7 @@ func (s *Stack) Obey(run Run) {
 	switch {
 	case run.Parks():
 		if s.Override = nil; run.Cause == CauseExpiry {
-			s.Expiry, s.Expired = nil, true
+			s.Expiry, s.Expired, s.LivingSince = nil, true, time.Time{}
 		}
 		if s.Intent != IntentAbsent {
 			s.Intent = IntentParked

@@ -19,6 +19,8 @@ const (
 	OpDrift Operation = "drift"
 	// OpScale sets the count through Google's client, with no engine.
 	OpScale Operation = "scale"
+	// OpResolve adopts or accepts drift once that is approved. It changes only Stoker's own records.
+	OpResolve Operation = "resolve"
 )
 
 // RunStatus is where a run stands.
@@ -26,16 +28,17 @@ type RunStatus string
 
 // The statuses of a run.
 const (
-	RunQueued      RunStatus = "queued"
-	RunRunning     RunStatus = "running"
-	RunSucceeded   RunStatus = "succeeded"
-	RunFailed      RunStatus = "failed"
-	RunCancelled   RunStatus = "cancelled"
-	RunInterrupted RunStatus = "interrupted"
+	RunQueued           RunStatus = "queued"
+	RunAwaitingApproval RunStatus = "awaitingApproval"
+	RunRunning          RunStatus = "running"
+	RunSucceeded        RunStatus = "succeeded"
+	RunFailed           RunStatus = "failed"
+	RunCancelled        RunStatus = "cancelled"
+	RunInterrupted      RunStatus = "interrupted"
 )
 
 // Ended tells whether the status is final.
-func (s RunStatus) Ended() bool { return s != RunQueued && s != RunRunning }
+func (s RunStatus) Ended() bool { return s != RunQueued && s != RunRunning && s != RunAwaitingApproval }
 
 // Cancellation is how hard a run has been asked to stop.
 type Cancellation int
@@ -61,6 +64,11 @@ const (
 	ErrorNotDeployed   = "notDeployed"
 	ErrorNotScalable   = "notScalable"
 	ErrorEntangled     = "entangled"
+	ErrorPolicy        = "policy"
+	ErrorQuota         = "quota"
+	ErrorRejected      = "rejected"
+	ErrorLapsed        = "approvalLapsed"
+	ErrorStaleApproval = "staleApproval"
 	ErrorTimedOut      = "timedOut"
 	ErrorInterrupted   = "interrupted"
 	ErrorInternal      = "internal"
@@ -96,7 +104,7 @@ type Run struct {
 	Operation      Operation
 	Status         RunStatus
 	Cause          Cause
-	// Order is set for a scale and a revert.
+	// Order is set for a scale and for a resolution of drift.
 	Order *Order
 	// Capacity is what a scale, a preview or an up asks of Google. It is set when the run starts.
 	Capacity Capacity
@@ -118,7 +126,15 @@ type Run struct {
 	Error      *RunError
 	// LogExpired means that only the last of its events is still kept.
 	LogExpired bool
+	// Claim is what the run has reserved of its environment's limits, until it ends.
+	Claim Claim
+	// Approval is set if the policy asks for one.
+	Approval *Approval
+	// Revision is the one that was ready after an up.
+	Revision string
 
+	// ByAdmin is whether Actor was one when it asked.
+	ByAdmin                          bool
 	Actor                            string
 	Via                              Channel
 	IdempotencyKey                   string
@@ -127,6 +143,10 @@ type Run struct {
 
 // StackRef is the run's stack as people name it.
 func (r Run) StackRef() string { return r.Env + "/" + r.StackName }
+
+// KeepsToPreview tells whether the run must apply a preview's plan or nothing. Once it is approved, the
+// approval's terms hold instead.
+func (r Run) KeepsToPreview() bool { return r.PreviewID != "" && !r.Approval.Granted() }
 
 // WaitingFor says what keeps a queued run from starting: earlierRuns, repair or worker.
 func (r Run) WaitingFor() string {
@@ -165,15 +185,15 @@ func (r *Run) Finish(status RunStatus, now time.Time) error {
 	return nil
 }
 
-// Cancel ends a queued run, and asks a running one to stop. Asking again never softens the request, and
+// Cancel ends a run that waits, and asks a running one to stop. Asking again never softens the request, and
 // only force hardens it, so that a retried call is safe.
 func (r *Run) Cancel(force bool, now time.Time) error {
 	switch {
 	case r.Status == RunCancelled:
 	case r.Status.Ended():
 		return Errorf(Conflict, "The run has already ended as %s.", r.Status)
-	case r.Status == RunQueued:
-		r.Status, r.FinishedAt, r.Ahead, r.BehindRepair = RunCancelled, now, 0, false
+	case r.Status != RunRunning:
+		r.Drop(RunCancelled, nil, now)
 	case force:
 		r.Cancellation = CancelNow
 	default:

@@ -22,7 +22,7 @@ type Scan struct {
 
 // Report is what a scan found. Its JSON is stored.
 type Report struct {
-	// Checked counts the stacks by team.
+	// Checked counts the stacks by ENV/TEAM.
 	Checked map[string]int `json:"checked,omitempty"`
 	// Stacks are those with something to show.
 	Stacks []StackDrift `json:"stacks,omitempty"`

@@ -17,7 +17,7 @@ var errStalePreview = &model.RunError{
 // checkPreview returns what a preview's plan rests on. Pulumi checks a plan only step by step, and accepts
 // one that is out of date.
 func (a *attempt) checkPreview(live sight) (basis string, err error) {
-	if a.Run.Operation != model.OpPreview && a.Run.PreviewID == "" {
+	if a.Run.Operation != model.OpPreview && !a.Run.KeepsToPreview() {
 		return "", nil
 	}
 	state, err := a.State.Digest(a.soft, a.stack.ID)
@@ -33,7 +33,7 @@ func (a *attempt) checkPreview(live sight) (basis string, err error) {
 		editions[name] = secret.Edition
 	}
 	basis = fmt.Sprintf("%d %s %s %v %s", a.stack.StateSerial, state, fingerprint, editions, a.capacity)
-	if a.Run.PreviewID != "" && (a.Plan == nil || a.PreviewBasis != basis || a.Run.Version != a.stack.Version) {
+	if a.Run.KeepsToPreview() && (a.Plan == nil || a.PreviewBasis != basis || a.Run.Version != a.stack.Version) {
 		return "", errStalePreview
 	}
 	return basis, nil

@@ -36,11 +36,12 @@ func (a *attempt) keepOthers(live sight) error {
 			a.capacity = a.Run.Capacity
 		}
 	}
-	return a.restoreSecrets(reverted)
+	return nil
 }
 
 // restoreSecrets puts the deployed value on top of one that someone added, and has the instances restart.
-func (a *attempt) restoreSecrets(reverted func(string) bool) error {
+func (a *attempt) restoreSecrets() error {
+	reverted := model.Among(a.Run.Order.Paths)
 	for name, deployed := range a.usedSecrets() {
 		if !reverted(drift.SecretValue(name, false).Path) {
 			continue

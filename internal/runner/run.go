@@ -92,10 +92,16 @@ func (a *attempt) try() error {
 	if err == nil && reverts {
 		err = a.keepOthers(live)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = a.review(live)
 	}
-	if err = a.operate(live); reasonOf(err) == stacks.ReasonStateMissing {
+	if err == nil && reverts && live.ours {
+		err = a.restoreSecrets()
+	}
+	if err == nil {
+		err = a.operate(live)
+	}
+	if reasonOf(err) == stacks.ReasonStateMissing {
 		return errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))
 	} else if err != nil || a.Run.Operation == model.OpPreview {
 		return err
@@ -200,6 +206,8 @@ func (a *attempt) conclude(err error) {
 	switch stopped := context.Cause(a.soft); {
 	case err == nil:
 		a.outcome.Status = model.RunSucceeded
+	case errors.Is(err, errAwaitsApproval):
+		a.outcome.Status = model.RunAwaitingApproval
 	case errors.Is(stopped, errCancelled):
 		a.outcome.Status = model.RunCancelled
 	case errors.Is(stopped, errTimedOut):

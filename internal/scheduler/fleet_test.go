@@ -105,7 +105,7 @@ func TestEveryReadIsPacedToStayUnderTheQuota(t *testing.T) {
 	report := c.scan()
 	const lists = 4 // Two pages of services, one of pools and one of jobs.
 	same(t, "the reads, and those that were paced", []int{int(reads.Load()), allowance - int(limiter.Tokens())}, []int{services + lists, services + lists})
-	same(t, "the report", []any{report.Checked["default"], len(report.Stacks), report.Stacks[0].Name, report.Stacks[0].Drift.Status()}, []any{services, 1, "app-7", model.DriftUnknown})
+	same(t, "the report", []any{report.Checked["sandbox/default"], len(report.Stacks), report.Stacks[0].Name, report.Stacks[0].Drift.Status()}, []any{services, 1, "app-7", model.DriftUnknown})
 }
 
 func BenchmarkScan(b *testing.B) {
@@ -114,7 +114,7 @@ func BenchmarkScan(b *testing.B) {
 		b.Run(string(kind), func(b *testing.B) {
 			c := newCrowd(b, kind, size)
 			for b.Loop() {
-				if report := c.scan(); report.Checked["default"] != size || report.Stacks != nil {
+				if report := c.scan(); report.Checked["sandbox/default"] != size || report.Stacks != nil {
 					b.Fatalf("%+v", report)
 				}
 			}

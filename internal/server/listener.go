@@ -18,6 +18,8 @@ type Listener struct {
 	Failed chan error
 	socket net.Listener
 	server *http.Server
+	// readLimit is for a request's body, and writeLimit outlasts the longest wait. An event stream sets its own.
+	readLimit, writeLimit time.Duration
 }
 
 // Listen opens a port.
@@ -31,14 +33,16 @@ func Listen(ctx context.Context, address string) (*Listener, error) {
 	if bound.IP.IsUnspecified() {
 		host = "localhost"
 	}
-	return &Listener{URL: "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), Failed: make(chan error, 1), socket: socket}, nil
+	return &Listener{
+		URL: "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), Failed: make(chan error, 1), socket: socket,
+		readLimit: time.Minute, writeLimit: 11 * time.Minute,
+	}, nil
 }
 
 // Serve answers requests in the background.
 func (l *Listener) Serve(handler http.Handler, log *slog.Logger) {
-	// There is no limit on writing: event streams set their own.
 	l.server = &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: l.readLimit, WriteTimeout: l.writeLimit, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError),
 	}
 	go func() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -23,14 +24,22 @@ func (s *Server) routes(authenticator *auth.Authenticator, scrape http.Handler) 
 		middleware.SetHeader("X-Content-Type-Options", "nosniff"),
 		middleware.SetHeader("Referrer-Policy", "same-origin"),
 		middleware.SetHeader("Cache-Control", "no-store"),
-		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
+		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
+		middleware.SetHeader("Cross-Origin-Opener-Policy", "same-origin"),
+		middleware.ClientIPFromRemoteAddr,
 	)
+	if s.config.Proxies > 0 {
+		router.Use(middleware.ClientIPFromXFFTrustedProxies(s.config.Proxies))
+	}
+	if strings.HasPrefix(s.config.PublicURL, "https:") {
+		router.Use(middleware.SetHeader("Strict-Transport-Security", "max-age=31536000"))
+	}
 	if s.OneClick {
 		router.Use(requireLoopbackHost)
 	}
 	router.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	router.HandleFunc("/ready", s.serveReady)
-	router.With(api.RequireToken(authenticator)).Handle("/metrics", scrape)
+	router.With(api.RequireToken(authenticator, s.config.Log), api.RequireAdmin).Handle("/metrics", scrape)
 	router.Handle("/api/*", api.Handler(s.fleet, authenticator, s.config.Log))
 	router.Handle("/*", web.Handler(s.fleet, authenticator, s.emulated(), s.config.Log))
 	return router

@@ -20,6 +20,7 @@ import (
 	"github.com/stoker/stoker/internal/loopback"
 	"github.com/stoker/stoker/internal/metrics"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/scheduler"
 	"github.com/stoker/stoker/internal/store"
@@ -35,6 +36,12 @@ type Config struct {
 	Environments []model.Environment
 	Catalog      *spec.Catalog
 	Templates    []templates.Template
+	// Policies are kept by their environments' names.
+	Policies map[string]policy.Policy
+	Access   auth.Settings
+	// PublicURL is where browsers reach Stoker, if that is not where it listens. Proxies is how many stand before it.
+	PublicURL string
+	Proxies   int
 	// Sandbox gives the environments an emulator of their own, if they name none.
 	Sandbox bool
 	// MetricsListen, if set, is a second address, at which the metrics need no token.
@@ -91,7 +98,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if s.web, err = s.listen(ctx, config.Listen); err != nil {
 		return nil, err
 	}
-	s.URL, s.OneClick = s.web.URL, config.Sandbox && loopback.Host(config.Listen)
+	s.URL, s.OneClick = s.web.URL, config.Sandbox && loopback.Host(config.Listen) && config.Proxies == 0 && (config.PublicURL == "" || loopback.URL(config.PublicURL))
 	if embeds {
 		if err := s.embedEmulator(ctx); err != nil {
 			return nil, err
@@ -116,7 +123,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.startRunner(ctx, claim.WorkDir); err != nil {
 		return nil, err
 	}
-	s.web.Serve(s.routes(auth.New(s.db, s.key, token, s.OneClick), scrape), config.Log)
+	s.web.Serve(s.routes(auth.New(auth.Config{
+		Settings: config.Access, Store: s.db, Key: s.key, AdminToken: token, OneClick: s.OneClick, URL: cmp.Or(config.PublicURL, s.URL), Clock: config.Clock,
+	}), scrape), config.Log)
 	return s, nil
 }
 
@@ -177,7 +186,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	}
 	s.fleet, err = fleet.Open(ctx, fleet.Config{
 		Store: s.db, Catalog: s.config.Catalog, Environments: s.Environments, Templates: s.config.Templates, Key: s.key, OnStatus: s.runMoved,
-		Clock: s.config.Clock,
+		Clock: s.config.Clock, Policies: s.config.Policies, Members: s.config.Access.Members,
 	})
 	return err
 }

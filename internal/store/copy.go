@@ -91,7 +91,8 @@ func (s *Store) Load(ctx context.Context, snapshot *Store) error {
 		if err := tx.copyTables(ctx, snapshot.Reads, snapshot.Reads); err != nil || !s.Shared() {
 			return err
 		}
-		return tx.exec(ctx, `SELECT setval(pg_get_serial_sequence('runs', 'seq'), max(seq)) FROM runs`)
+		return tx.exec(ctx, `SELECT setval(pg_get_serial_sequence('runs', 'seq'), (SELECT max(seq) FROM runs)),
+			setval(pg_get_serial_sequence('audit', 'seq'), (SELECT max(seq) FROM audit))`)
 	})
 }
 

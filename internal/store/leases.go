@@ -63,7 +63,7 @@ func (tx *Tx) DeleteLease(ctx context.Context, id string) error {
 // UnattendedRuns lists the runs at the heads of their queues that nobody works on, and no job waits for.
 func (r Reads) UnattendedRuns(ctx context.Context) ([]model.Run, error) {
 	return all(ctx, r.db, runInContext, selectRuns+`
-		WHERE r.seq IN (SELECT min(seq) FROM runs WHERE finished_at = 0 GROUP BY stack_id)
+		WHERE `+inQueue("r")+` AND (r.stack_id, r.place) IN (SELECT stack_id, min(place) FROM runs WHERE `+inQueue("runs")+` GROUP BY stack_id)
 		AND r.stack_id NOT IN (SELECT stack_id FROM leases)
 		AND (r.status = 'running' OR r.id NOT IN (`+waitingJobs(RunJob{}, "runId")+`)) ORDER BY r.seq`)
 }

@@ -57,6 +57,10 @@ func (tx *Tx) exec(ctx context.Context, query string, args ...any) error {
 	return err
 }
 
+func (tx *Tx) insert(ctx context.Context, table, columns string, fields []any) error {
+	return tx.exec(ctx, `INSERT INTO `+table+` (`+columns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+}
+
 // isUnstorable finds the text that PostgreSQL fails on, so that both databases answer alike.
 func isUnstorable(arg any) bool {
 	text, _ := arg.(string)

@@ -8,14 +8,15 @@ import (
 )
 
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
-	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity`
+	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity,
+	claim, approval, revision, by_admin`
 
 func runFields(r *model.Run) []any {
 	return []any{
 		&r.ID, &r.StackID, &r.Operation, &r.Status, &r.Version, &r.BaseVersion, &r.PreviewID, &r.Basis, &r.Cancellation, &r.Touched,
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
-		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity),
+		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity), jsonColumn(&r.Claim), jsonColumn(&r.Approval), &r.Revision, &r.ByAdmin,
 	}
 }
 
@@ -23,9 +24,14 @@ func runInContext(r *model.Run) []any {
 	return append(runFields(r), &r.Seq, &r.Env, &r.StackName, &r.Team, &r.Ahead, &r.BehindRepair)
 }
 
+// inQueue is true of the runs in a table that hold a place in their stacks' queues.
+func inQueue(table string) string {
+	return table + `.finished_at = 0 AND ` + table + `.status <> 'awaitingApproval'`
+}
+
 var selectRuns = `SELECT ` + qualified("r", runColumns) + `, r.seq, s.env, s.name, s.team,
 	CASE WHEN r.status = 'queued'
-		THEN (SELECT count(*) FROM runs e WHERE e.stack_id = r.stack_id AND e.finished_at = 0 AND e.seq < r.seq) ELSE 0 END,
+		THEN (SELECT count(*) FROM runs e WHERE e.stack_id = r.stack_id AND ` + inQueue("e") + ` AND e.place < r.place) ELSE 0 END,
 	r.status = 'queued' AND EXISTS (SELECT 1 FROM leases l WHERE l.stack_id = r.stack_id AND l.run_id = '')
 	FROM runs r JOIN stacks s ON s.id = r.stack_id `
 
@@ -45,9 +51,29 @@ func (r Reads) Runs(ctx context.Context, stackID string, before int64, limit int
 	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.seq < $2 ORDER BY r.seq DESC LIMIT $3`, stackID, before, limit)
 }
 
-// Queue lists a stack's unfinished runs in order.
+// Queue lists a stack's running and queued runs in order.
 func (r Reads) Queue(ctx context.Context, stackID string) ([]model.Run, error) {
-	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.finished_at = 0 ORDER BY r.seq`, stackID)
+	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND `+inQueue("r")+` ORDER BY r.place`, stackID)
+}
+
+// Awaiting lists the runs that await approval and that an actor may see, oldest first. stackID may be empty.
+func (r Reads) Awaiting(ctx context.Context, actor model.Actor, stackID string) ([]model.Run, error) {
+	var c conditions
+	c.seenBy(actor, "s")
+	c.equal("r.stack_id", stackID)
+	return all(ctx, r.db, runInContext, selectRuns+c.where()+` AND r.finished_at = 0 AND r.status = 'awaitingApproval' ORDER BY r.seq`, c.args...)
+}
+
+// LastDeployed is the version of the last up that succeeded, or 0.
+func (r Reads) LastDeployed(ctx context.Context, stackID string) (int, error) {
+	return one(ctx, r.db, "run", self[int], `SELECT coalesce((SELECT version FROM runs
+		WHERE stack_id = $1 AND operation = 'up' AND status = 'succeeded' ORDER BY place DESC LIMIT 1), 0)`, stackID)
+}
+
+// VersionOfRevision finds the version that made a revision.
+func (r Reads) VersionOfRevision(ctx context.Context, stackID, revision string) (model.Version, error) {
+	return one(ctx, r.db, "revision", versionFields, `SELECT `+versionColumns+` FROM versions WHERE stack_id = $1
+		AND number = (SELECT version FROM runs WHERE stack_id = $1 AND revision = $2 ORDER BY place LIMIT 1)`, stackID, revision)
 }
 
 // UnfinishedRuns lists every stack's unfinished runs, the newest first.
@@ -57,13 +83,20 @@ func (r Reads) UnfinishedRuns(ctx context.Context) ([]model.Run, error) {
 
 // LastAttempt finds the last up that was allowed to write.
 func (r Reads) LastAttempt(ctx context.Context, stackID string) (model.Run, error) {
-	return one(ctx, r.db, "run", runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.operation = 'up' AND r.touched ORDER BY r.seq DESC LIMIT 1`, stackID)
+	return one(ctx, r.db, "run", runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.operation = 'up' AND r.touched ORDER BY r.place DESC LIMIT 1`, stackID)
 }
 
 // InsertRun adds a run at the end of its stack's queue.
 func (tx *Tx) InsertRun(ctx context.Context, run model.Run) error {
-	fields := runFields(&run)
-	return tx.exec(ctx, `INSERT INTO runs (`+runColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+	if err := tx.insert(ctx, "runs", runColumns, runFields(&run)); err != nil {
+		return err
+	}
+	return tx.MoveToEnd(ctx, run)
+}
+
+// MoveToEnd puts a run behind all others of its stack.
+func (tx *Tx) MoveToEnd(ctx context.Context, run model.Run) error {
+	return tx.exec(ctx, `UPDATE runs SET place = (SELECT max(place) + 1 FROM runs WHERE stack_id = $2) WHERE id = $1`, run.ID, run.StackID)
 }
 
 // UpdateRun writes a run that was read in the same transaction.

@@ -26,8 +26,7 @@ func (r Reads) UnfinishedScans(ctx context.Context) ([]model.Scan, error) {
 
 // InsertScan adds a scan.
 func (tx *Tx) InsertScan(ctx context.Context, scan model.Scan) error {
-	fields := scanFields(&scan)
-	return tx.exec(ctx, `INSERT INTO scans (`+scanColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+	return tx.insert(ctx, "scans", scanColumns, scanFields(&scan))
 }
 
 // UpdateScan writes a scan that was read in the same transaction.

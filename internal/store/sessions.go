@@ -3,22 +3,37 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/stoker/stoker/internal/model"
 )
 
-// SessionCredential finds what an unexpired session was signed in with.
-func (r Reads) SessionCredential(ctx context.Context, hash string, now time.Time) (string, error) {
-	return one(ctx, r.db, "session", self[string], `SELECT credential FROM sessions WHERE hash = $1 AND expires_at > $2`, hash, millis{&now})
+const sessionColumns = `hash, credential, email, expires_at`
+
+func sessionFields(s *model.Session) []any {
+	return []any{&s.Hash, &s.Credential, &s.User, millis{&s.ExpiresAt}}
+}
+
+// Session finds one that has not expired.
+func (r Reads) Session(ctx context.Context, hash string, now time.Time) (model.Session, error) {
+	return one(ctx, r.db, "session", sessionFields, `SELECT `+sessionColumns+` FROM sessions WHERE hash = $1 AND expires_at > $2`, hash, millis{&now})
 }
 
 // InsertSession adds a session, and removes those that have expired.
-func (tx *Tx) InsertSession(ctx context.Context, hash, credential string, now, expiry time.Time) error {
+func (tx *Tx) InsertSession(ctx context.Context, session model.Session, now time.Time) error {
 	if err := tx.exec(ctx, `DELETE FROM sessions WHERE expires_at <= $1`, millis{&now}); err != nil {
 		return err
 	}
-	return tx.exec(ctx, `INSERT INTO sessions (hash, credential, expires_at) VALUES ($1, $2, $3)`, hash, credential, millis{&expiry})
+	return tx.insert(ctx, "sessions", sessionColumns, sessionFields(&session))
 }
 
 // DeleteSession ends a session.
 func (tx *Tx) DeleteSession(ctx context.Context, hash string) error {
+	tx.Announce(Access)
 	return tx.exec(ctx, `DELETE FROM sessions WHERE hash = $1`, hash)
+}
+
+// DeleteSessionsOf ends all of a user's.
+func (tx *Tx) DeleteSessionsOf(ctx context.Context, email string) error {
+	tx.Announce(Access)
+	return tx.exec(ctx, `DELETE FROM sessions WHERE email = $1`, email)
 }

@@ -14,7 +14,7 @@ import (
 
 var sqliteDialect = &dialect{
 	goose:    goose.DialectSQLite3,
-	types:    strings.NewReplacer(),
+	types:    strings.NewReplacer("-- sqlite: ", ""),
 	now:      `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
 	hasTable: `SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1`,
 }

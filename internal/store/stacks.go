@@ -3,17 +3,17 @@ package store
 import (
 	"context"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
 	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
 	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key,
-	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding`
+	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, overlaps_itself`
 
 func stackFields(s *model.Stack) []any {
 	return []any{
@@ -22,7 +22,7 @@ func stackFields(s *model.Stack) []any {
 		&s.Footprint.MonthlyMin, &s.Footprint.MonthlyMax, &s.ResourceUID,
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt}, &s.HeldKey,
 		&s.LostVersion, &s.Footprint.HourlySaved, jsonColumn(&s.Automation), jsonColumn(&s.Drift), millis{&s.DueAt}, millis{&s.DeepAt},
-		new(s.NeedsAttention()), new(s.Drift.Noteworthy()),
+		new(s.NeedsAttention()), new(s.Drift.Noteworthy()), new(s.Executions.Active > 1),
 	}
 }
 
@@ -58,31 +58,21 @@ type StackFilter struct {
 }
 
 func (f StackFilter) where() (string, []any) {
-	conditions, args := []string{"TRUE"}, []any{}
-	if !f.Actor.Admin {
-		args = append(args, "") // No team has this name, and it keeps the list from being empty.
-		for _, team := range f.Actor.Teams {
-			args = append(args, team)
-		}
-		conditions = append(conditions, "s.team IN ("+placeholders(1, len(args))+")")
-	}
+	var c conditions
+	c.seenBy(f.Actor, "s")
 	if f.Search != "" {
-		args = append(args, "%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%")
-		conditions = append(conditions, `s.env || '/' || s.name LIKE $`+strconv.Itoa(len(args))+` ESCAPE '\'`)
+		c.add(`s.env || '/' || s.name LIKE ` + c.arg("%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%") + ` ESCAPE '\'`)
 	}
-	for _, match := range []struct{ column, value string }{{"env", f.Env}, {"name", f.Name}, {"team", f.Team}} {
-		if match.value != "" {
-			args = append(args, match.value)
-			conditions = append(conditions, "s."+match.column+" = "+placeholders(len(args), 1))
-		}
-	}
+	c.equal("s.env", f.Env)
+	c.equal("s.name", f.Name)
+	c.equal("s.team", f.Team)
 	if f.NeedAttention {
-		conditions = append(conditions, "s.needs_attention")
+		c.add("s.needs_attention")
 	}
 	if f.HasFinding {
-		conditions = append(conditions, "s.has_finding")
+		c.add("s.has_finding")
 	}
-	return "WHERE " + strings.Join(conditions, " AND "), args
+	return c.where(), c.args
 }
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
@@ -97,6 +87,32 @@ func (r Reads) Stacks(ctx context.Context, filter StackFilter, afterEnv, afterNa
 // AllStacks is Stacks without pages.
 func (r Reads) AllStacks(ctx context.Context, filter StackFilter) ([]model.Stack, error) {
 	return r.Stacks(ctx, filter, "", "", math.MaxInt32)
+}
+
+// DeployedStack is a stack with its applied spec, or with none applied, its latest.
+type DeployedStack struct {
+	model.Stack
+	Applied spec.Spec
+}
+
+// StacksIn lists the stacks of some environments that hold resources, or have lost them.
+func (r Reads) StacksIn(ctx context.Context, envs []string) ([]DeployedStack, error) {
+	var c conditions
+	c.among("s.env", envs)
+	return all(ctx, r.db, func(s *DeployedStack) []any { return append(stackFields(&s.Stack), jsonColumn(&s.Applied)) },
+		`SELECT `+qualified("s", stackColumns)+`, v.spec FROM stacks s
+		JOIN versions v ON v.stack_id = s.id AND v.number = coalesce(nullif(s.applied_version, 0), s.version) `+c.where()+`
+		AND (s.holds_resources OR s.lost_version > 0)`, c.args...)
+}
+
+// OverlappingJobs lists the stacks that had more than one execution running when they were last counted.
+func (r Reads) OverlappingJobs(ctx context.Context) ([]model.Stack, error) {
+	return all(ctx, r.db, stackWithSpec, selectStacks+`WHERE s.overlaps_itself`)
+}
+
+// MakeDue has automation look at each stack of an environment.
+func (tx *Tx) MakeDue(ctx context.Context, env string) error {
+	return tx.exec(ctx, `UPDATE stacks SET due_at = 1 WHERE env = $1`, env)
 }
 
 // DueStacks lists the ids of those that automation should look at, the longest overdue first.
@@ -129,8 +145,7 @@ func (tx *Tx) DoubtAllStacks(ctx context.Context) error {
 
 // InsertStack adds a stack. Its first version is added separately.
 func (tx *Tx) InsertStack(ctx context.Context, stack model.Stack) error {
-	fields := stackFields(&stack)
-	return tx.exec(ctx, `INSERT INTO stacks (`+stackColumns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+	return tx.insert(ctx, "stacks", stackColumns, stackFields(&stack))
 }
 
 // UpdateStack writes a stack that was read in the same transaction.
@@ -157,6 +172,5 @@ func (r Reads) Version(ctx context.Context, stackID string, number int) (model.V
 
 // InsertVersion adds a version.
 func (tx *Tx) InsertVersion(ctx context.Context, stackID string, version model.Version) error {
-	fields := append(versionFields(&version), stackID)
-	return tx.exec(ctx, `INSERT INTO versions (`+versionColumns+`, stack_id) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
+	return tx.insert(ctx, "versions", versionColumns+", stack_id", append(versionFields(&version), stackID))
 }

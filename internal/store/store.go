@@ -22,7 +22,8 @@ type querier interface {
 // dialect is all the SQL in which the databases differ.
 type dialect struct {
 	goose goose.Dialect
-	// types rewrites a migration, which is written for SQLite.
+	// types rewrites a migration, which is written for SQLite. A line for one database alone is a comment
+	// that begins with its name.
 	types *strings.Replacer
 	// now is the database's own clock, in milliseconds. Replicas' clocks may disagree.
 	now string

@@ -114,10 +114,11 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		stack := addStack(t, s, "pool")
 		run := addRun(t, s, stack, "run", model.RunFailed)
 		secret := model.Secret{Name: "token", Sealed: "sealed", Edition: "2", Author: "admin", UpdatedAt: moment}
+		session := model.Session{Hash: "hash", Credential: "credential", User: "user", ExpiresAt: moment.Add(time.Hour)}
 		request := model.ExecutionRequest{StackID: stack.ID, Actor: "admin", Key: "key", Digest: "digest", Execution: "second"}
 		write(t, s, func(ctx context.Context, tx *Tx) error {
 			return errors.Join(tx.PutSecret(ctx, stack.ID, model.Secret{Name: "token"}), tx.PutSecret(ctx, stack.ID, secret),
-				tx.MarkSecretsDeployed(ctx, stack.ID, []model.Secret{{Name: "token", Edition: "1", Sealed: "earlier"}}), tx.InsertSession(ctx, "hash", "credential", moment, moment.Add(time.Hour)),
+				tx.MarkSecretsDeployed(ctx, stack.ID, []model.Secret{{Name: "token", Edition: "1", Sealed: "earlier"}}), tx.InsertSession(ctx, session, moment),
 				tx.PutExecutionRequest(ctx, model.ExecutionRequest{StackID: stack.ID, Actor: "admin", Key: "key", Digest: "digest"}, moment),
 				tx.PutExecutionRequest(ctx, request, moment))
 		})
@@ -130,8 +131,8 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		same(t, "events", found(s.Events(ctx, "run", 1, 10)), []model.Event{{ID: 2, Status: model.RunFailed}})
 		same(t, "secrets", found(s.Secrets(ctx, stack.ID)), []model.Secret{secret})
 		same(t, "the request", found(s.ExecutionRequest(ctx, stack.ID, "admin", "key")), request)
-		same(t, "a session", found(s.SessionCredential(ctx, "hash", moment)), "credential")
-		same(t, "after its end", found(s.SessionCredential(ctx, "hash", moment.Add(time.Hour))), "There is no such session.")
+		same(t, "a session", found(s.Session(ctx, "hash", moment)), session)
+		same(t, "after its end", found(s.Session(ctx, "hash", moment.Add(time.Hour))), "There is no such session.")
 		same(t, "totals", found(s.Totals(ctx, everyTeam)), model.Totals{Stacks: 1, Live: 1, NeedAttention: 1, Footprint: stack.Footprint})
 
 		write(t, s, func(ctx context.Context, tx *Tx) error { return tx.DeleteStack(ctx, stack.ID) })
@@ -147,7 +148,7 @@ func TestTextSortsByBytesAndOddTextFindsNothing(t *testing.T) {
 			addStack(t, s, name)
 		}
 		for search, want := range map[string]string{"": "a0 ab b", "DEV/A": "a0 ab", "%": "", "a_": "", `\`: "", "\x00": "", "\xff": ""} {
-			stacks, err := s.Stacks(ctx, StackFilter{Actor: model.Actor{Teams: []string{"speech"}}, Search: search}, "dev", "a-c", 10)
+			stacks, err := s.Stacks(ctx, StackFilter{Actor: model.Actor{Roles: map[string]model.Role{"speech": model.Developer}}, Search: search}, "dev", "a-c", 10)
 			var names []string
 			for _, stack := range stacks {
 				names = append(names, stack.Name)
@@ -273,6 +274,8 @@ func TestASnapshotLoadsIntoEitherDatabase(t *testing.T) {
 			runs = append(runs, addRun(t, source, stack, strconv.Itoa(i), model.RunFailed))
 		}
 		slices.Reverse(runs)
+		audit := func(ctx context.Context, tx *Tx) error { return tx.Audit(ctx, model.Entry{Actor: "admin"}, moment) }
+		write(t, source, audit)
 		file := t.TempDir() + "/snapshot.db"
 		check(t, source.Snapshot(ctx, file, func(tx *Tx) error { return tx.PutSetting(ctx, "amended", "yes") }))
 		same(t, "the source's setting", found(source.Setting(ctx, "amended")), "")
@@ -285,6 +288,9 @@ func TestASnapshotLoadsIntoEitherDatabase(t *testing.T) {
 			same(t, "a plan", found(target.Plan(ctx, "59")), []byte{0, 0xff})
 			same(t, "the copy's setting", found(target.Setting(ctx, "amended")), "yes")
 			same(t, "the next run's place", addRun(t, target, stack, "next", model.RunQueued).Seq, runs[0].Seq+1)
+			write(t, target, audit)
+			same(t, "the audit log", found(target.Entries(ctx, model.System, model.AuditFilter{}, false, 0, 9)),
+				[]model.Entry{{Seq: 1, Time: moment, Actor: "admin"}, {Seq: 2, Time: moment, Actor: "admin"}})
 			if err := target.Load(ctx, snapshot); !errors.Is(err, ErrNotEmpty) {
 				t.Errorf("loading twice: %v", err)
 			}
@@ -310,7 +316,7 @@ func TestANewerDatabaseIsRefusedUntouched(t *testing.T) {
 		newer, err = Connect(ctx, t.Address)
 		check(t, err)
 		defer newer.Close()
-		for _, table := range []string{"river_job", "scans"} {
+		for _, table := range []string{"river_job", "audit"} {
 			same(t, table, found(all(ctx, newer.db, self[int], newer.dialect.hasTable, table)), []int(nil))
 		}
 	})

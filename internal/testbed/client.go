@@ -26,6 +26,13 @@ func NewClient(t testing.TB, url string) Client { return Client{url, Token, t} }
 // In returns the client for use in a subtest.
 func (c Client) In(t testing.TB) Client { return Client{c.URL, c.Token, t} }
 
+// As makes an API token for a team, and returns a client that has it.
+func (c Client) As(role, team string) Client {
+	c.t.Helper()
+	made := c.API(http.MethodPost, "/tokens", `{"name": "bot", "role": "`+role+`", "team": "`+team+`"}`).Want(http.StatusCreated)
+	return Client{c.URL, Decode[struct{ Token string }](made).Token, c.t}
+}
+
 // Reply is a whole response.
 type Reply struct {
 	Status int

@@ -57,6 +57,12 @@ func ToolOptions() toolchain.Options {
 // Serve starts a sandbox in this process. edit may change its configuration.
 func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 	t.Helper()
+	return NewClient(t, Start(t, cloud, edit...).URL)
+}
+
+// Start is Serve for a test that needs the server itself.
+func Start(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) *server.Server {
+	t.Helper()
 	loaded, err := config.Load("", []model.Environment{{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL}}, "")
 	Check(t, err)
 	settings := server.Config{
@@ -72,7 +78,21 @@ func Serve(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) Client {
 	Check(t, err)
 	// The test's context is done by then, so active runs get no grace.
 	t.Cleanup(func() { Check(t, running.Stop(t.Context())) })
-	return NewClient(t, running.URL)
+	return running
+}
+
+// Configure is an edit for Serve. It reads a config file's text, whose environments are all in this emulator.
+func (c *Cloud) Configure(t testing.TB, text string) func(*server.Config) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
+	return func(settings *server.Config) {
+		loaded, err := config.Load(path, settings.Environments, "")
+		Check(t, err)
+		settings.Environments, settings.Policies, settings.Access = loaded.Environments, loaded.Policies, loaded.Access
+		for i := range settings.Environments {
+			settings.Environments[i].EmulatorURL = c.URL
+		}
+	}
 }
 
 // AddProd is an edit for Serve. It adds the environment prod, as another project of this emulator.

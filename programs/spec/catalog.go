@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"dario.cat/mergo"
 	"go.yaml.in/yaml/v3"
@@ -148,6 +149,16 @@ func (c *Catalog) faults() (faults []error) {
 
 // RegionNames lists every region in alphabetical order.
 func (c *Catalog) RegionNames() []string { return slices.Sorted(maps.Keys(c.Regions)) }
+
+// GPUType is the catalog's name for a type that may be spelled otherwise, as in L4. An unknown one stays as typed.
+func (c *Catalog) GPUType(typed string) string {
+	for known := range c.GPUs {
+		if strings.TrimPrefix(fold(known), "nvidia") == strings.TrimPrefix(fold(typed), "nvidia") {
+			return known
+		}
+	}
+	return typed
+}
 
 // GPUTypes lists every type of GPU in alphabetical order.
 func (c *Catalog) GPUTypes() []string { return slices.Sorted(maps.Keys(c.GPUs)) }

@@ -13,11 +13,7 @@ func (c *checker) normalize() {
 	s := &c.spec
 	s.Region, s.Description = strings.ToLower(s.Region), strings.TrimSpace(s.Description)
 	if s.GPU != nil {
-		for known := range c.catalog.GPUs {
-			if strings.TrimPrefix(fold(known), "nvidia") == strings.TrimPrefix(fold(s.GPU.Type), "nvidia") {
-				s.GPU.Type = known
-			}
-		}
+		s.GPU.Type = c.catalog.GPUType(s.GPU.Type)
 	}
 	for i := range s.Containers {
 		container, path := &s.Containers[i], itemPath("containers", i)

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+type token struct {
+	ID           string            `json:"id"`
+	Name         string            `json:"name"`
+	Actor        string            `json:"actor" doc:"How runs and the audit log name it."`
+	Role         model.Role        `json:"role" enum:"viewer,developer,approver,admin"`
+	Team         string            `json:"team,omitempty"`
+	Environments []string          `json:"environments,omitempty" doc:"Left out, all."`
+	Status       model.TokenStatus `json:"status" enum:"active,expired,revoked"`
+	CreatedBy    string            `json:"createdBy"`
+	CreatedAt    time.Time         `json:"createdAt"`
+	ExpiresAt    time.Time         `json:"expiresAt"`
+	LastUsedAt   time.Time         `json:"lastUsedAt,omitzero" required:"false" doc:"To the minute."`
+}
+
+func (r *routes) tokenOf(t model.Token) token {
+	return token{t.ID, t.Name, t.ActorName(), t.Role, t.Team, t.Envs, t.Status(r.fleet.Now()), t.Maker, t.CreatedAt, t.ExpiresAt, t.UsedAt}
+}
+
+type newToken struct {
+	token
+	Token string `json:"token" doc:"The secret. It is never shown again."`
+}
+
+type tokenRequest struct {
+	Name         string   `json:"name" example:"ci-deploy"`
+	Role         string   `json:"role" example:"developer" doc:"viewer, developer, approver or admin; no more than your own."`
+	Team         string   `json:"team,omitempty" doc:"Left out, your only one. An admin's token has none."`
+	Environments []string `json:"environments,omitempty" maxItems:"100" doc:"Left out, all that you may use."`
+	ExpiresAt    *string  `json:"expiresAt,omitempty" doc:"A time with its zone, or a date, which means its end in UTC. Up to a year away."`
+	ExpiresIn    *string  `json:"expiresIn,omitempty" example:"90d" doc:"In place of expiresAt. With neither, 90d."`
+}
+
+type createTokenInput struct{ Body tokenRequest }
+
+type tokenInput struct {
+	ID string `path:"id"`
+}
+
+func (r *routes) addTokenRoutes() {
+	tags := []string{"Access"}
+	register(r, huma.Operation{
+		OperationID: "createToken", Method: http.MethodPost, Path: "/tokens", Tags: tags, DefaultStatus: http.StatusCreated,
+		Summary: "Make an API token", Description: "One that a token makes ends with that token.",
+	}, func(ctx context.Context, actor model.Actor, in *createTokenInput) (_ *reply[newToken], err error) {
+		request := fleet.TokenRequest{Name: in.Body.Name, Role: in.Body.Role, Team: in.Body.Team, Envs: in.Body.Environments}
+		if in.Body.ExpiresAt != nil || in.Body.ExpiresIn != nil {
+			if request.Expires, err = when(in.Body.ExpiresAt, "expiresAt", in.Body.ExpiresIn, "expiresIn"); err != nil {
+				return nil, err
+			}
+		}
+		made, secret, err := r.fleet.CreateToken(ctx, actor, request)
+		if err != nil {
+			return nil, err
+		}
+		return &reply[newToken]{newToken{r.tokenOf(made), secret}}, nil
+	})
+
+	register(r, huma.Operation{
+		OperationID: "listTokens", Method: http.MethodGet, Path: "/tokens", Tags: tags,
+		Summary: "List API tokens", Description: "Your own, and for an approver the team's, with those that ended in the last 30 days.",
+	}, func(ctx context.Context, actor model.Actor, _ *struct{}) (*reply[list[token]], error) {
+		tokens, err := r.fleet.Tokens(ctx, actor)
+		return listOf(fleet.Page[model.Token]{Items: tokens}, r.tokenOf), err
+	})
+
+	register(r, huma.Operation{
+		OperationID: "revokeToken", Method: http.MethodDelete, Path: "/tokens/{id}", Tags: tags,
+		Summary: "Revoke an API token", Description: "It also ends the tokens made with it, their open streams, and their runs that have not begun.",
+	}, func(ctx context.Context, actor model.Actor, in *tokenInput) (*struct{}, error) {
+		return nil, r.fleet.RevokeToken(ctx, actor, in.ID)
+	})
+}

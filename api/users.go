@@ -1,0 +1,78 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+type rights struct {
+	Admin bool                  `json:"admin"`
+	Roles map[string]model.Role `json:"roles" doc:"By team."`
+}
+
+func rightsOf(actor model.Actor) rights {
+	r := rights{actor.Admin, map[string]model.Role{}}
+	maps.Copy(r.Roles, actor.Roles)
+	return r
+}
+
+type identity struct {
+	Name   string `json:"name"`
+	Person string `json:"person" doc:"Who made the token."`
+	rights
+	Environments []string `json:"environments" nullable:"false" doc:"Those that it may use."`
+}
+
+type user struct {
+	Email string `json:"email"`
+	rights
+	Disabled   bool      `json:"disabled"`
+	SignedInAt time.Time `json:"signedInAt,omitzero" required:"false"`
+}
+
+func (r *routes) userOf(u model.User) user {
+	return user{u.Email, rightsOf(r.auth.ActorOf(u, model.ViaAPI)), u.Disabled, u.SignedInAt}
+}
+
+type listUsersInput struct {
+	After string `query:"after"`
+	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type userInput struct {
+	Email string `path:"email"`
+}
+
+func (r *routes) addUserRoutes() {
+	route := func(id, method, path, summary, description string) huma.Operation {
+		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{"Access"}, Summary: summary, Description: description}
+	}
+	register(r, route("getMe", http.MethodGet, "/me", "Get your token's rights", ""),
+		func(_ context.Context, actor model.Actor, _ *struct{}) (*reply[identity], error) {
+			offer, err := r.fleet.Offer(actor)
+			envs := each(offer.Environments, func(env model.Environment) string { return env.Name })
+			return &reply[identity]{identity{actor.Name, actor.Person(), rightsOf(actor), envs}}, err
+		})
+
+	register(r, route("listUsers", http.MethodGet, "/users", "List the people who have signed in", "For an admin."),
+		func(ctx context.Context, actor model.Actor, in *listUsersInput) (*reply[list[user]], error) {
+			page, err := r.fleet.Users(ctx, actor, in.After, in.Limit)
+			return listOf(page, r.userOf), err
+		})
+
+	edit := func(do func(context.Context, model.Actor, string) (model.User, error)) func(context.Context, model.Actor, *userInput) (*reply[user], error) {
+		return func(ctx context.Context, actor model.Actor, in *userInput) (*reply[user], error) {
+			edited, err := do(ctx, actor, in.Email)
+			return &reply[user]{r.userOf(edited)}, err
+		}
+	}
+	register(r, route("disableUser", http.MethodPost, "/users/{email}/disable", "Disable a user",
+		"For an admin. It ends the user's sessions, tokens and pending requests at once."), edit(r.fleet.DisableUser))
+	register(r, route("enableUser", http.MethodPost, "/users/{email}/enable", "Let a disabled user sign in again", "For an admin."), edit(r.fleet.EnableUser))
+}

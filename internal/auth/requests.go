@@ -1,0 +1,98 @@
+package auth
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5/middleware"
+	"github.com/go-chi/httprate"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+)
+
+// guessesPerMinute is how many wrong tokens an address may send before the admin token, which an operator
+// may have made short, stops being tried for it.
+const guessesPerMinute = 600
+
+func perMinute(limit int) *httprate.RateLimiter { return httprate.NewRateLimiter(limit, time.Minute) }
+
+func clientOf(r *http.Request) string {
+	return httprate.CanonicalizeIP(middleware.GetClientIP(r.Context()))
+}
+
+// LimitSignIn counts one step of a sign-in, and refuses it past the limit.
+func (a *Authenticator) LimitSignIn(w http.ResponseWriter, r *http.Request) error {
+	if a.signIns.OnLimit(w, r, clientOf(r)) {
+		return model.Errorf(model.Busy, "There have been too many sign-ins from your address. Wait a minute.")
+	}
+	return nil
+}
+
+// ByBearer returns the request with the actor of its bearer token, and counts it against that token's limit.
+// The caller must call done.
+func (a *Authenticator) ByBearer(w http.ResponseWriter, r *http.Request) (_ *http.Request, done func(), err error) {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, nil, model.Errorf(model.Unauthenticated, "Send the header Authorization: Bearer TOKEN.")
+	}
+	identify := a.Token
+	_, wrong, _ := a.guesses.Status(clientOf(r)) // A counter in memory cannot fail.
+	guessing := wrong >= guessesPerMinute-1
+	if guessing {
+		identify = a.apiToken
+	}
+	actor, err := identify(r.Context(), secret)
+	switch {
+	case model.Is(err, model.Unauthenticated) && (a.guesses.OnLimit(w, r, clientOf(r)) || guessing):
+		w.Header().Set("Retry-After", "60")
+		return nil, nil, model.Errorf(model.Busy, "Your address has sent too many wrong tokens. Wait a minute.")
+	case err != nil:
+		return nil, nil, err
+	case a.requests.OnLimit(w, r, actor.Name):
+		return nil, nil, model.Errorf(model.Busy, "This token has passed its limit of %d requests a minute.", a.config.RequestsPerMinute)
+	}
+	r, done = a.admitted(r, actor, secret, a.Token)
+	return r, done, nil
+}
+
+// BySession is ByBearer for a session's secret.
+func (a *Authenticator) BySession(r *http.Request, secret string) (_ *http.Request, done func(), err error) {
+	actor, err := a.Session(r.Context(), secret)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, done = a.admitted(r, actor, secret, a.Session)
+	return r, done, nil
+}
+
+// admitted cuts a read off when its credential ends or its rights change, since a stream or a wait may go on
+// for long. The context's cause is then a refusal. A write is checked again in its own transaction.
+func (a *Authenticator) admitted(r *http.Request, actor model.Actor, secret string, identify func(context.Context, string) (model.Actor, error)) (*http.Request, func()) {
+	if r.Method != http.MethodGet {
+		return r.WithContext(WithActor(r.Context(), actor)), func() {}
+	}
+	ctx, cancel := context.WithCancelCause(WithActor(r.Context(), actor))
+	changed, stop := a.store.Listen(store.Access)
+	go func() {
+		defer stop()
+		// The first look is for a change just before Listen, and the later ones for an expiry.
+		for pause := time.Second; ; pause = 10 * time.Second {
+			select {
+			case <-changed:
+			case <-time.After(pause):
+			case <-ctx.Done():
+				return
+			}
+			if now, err := identify(ctx, secret); model.Is(err, model.Unauthenticated) {
+				cancel(err)
+			} else if err == nil && !reflect.DeepEqual(now, actor) {
+				cancel(model.Errorf(model.Unauthenticated, "Your rights have changed. Ask again."))
+			}
+		}
+	}()
+	return r.WithContext(ctx), func() { cancel(nil) }
+}

@@ -1,0 +1,146 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+// reader gathers every fault of a file, each with its line.
+type reader struct {
+	Config
+	document yaml.Node
+	faults   []error
+}
+
+// place is the way to a value: a string for each key, and an int for each item of a list.
+type place []any
+
+func (p place) in(steps ...any) place { return append(slices.Clone(p), steps...) }
+
+func (p place) String() (text string) {
+	for _, step := range p {
+		if index, isItem := step.(int); isItem {
+			text += fmt.Sprintf("[%d]", index)
+		} else {
+			text += fmt.Sprint(".", step)
+		}
+	}
+	return strings.TrimPrefix(text, ".")
+}
+
+// find returns the value and its line, or else those of the nearest thing around it that the file has.
+func (p place) find(node *yaml.Node) (_ *yaml.Node, line int, whole bool) {
+	line = 1
+	if node.Kind == yaml.DocumentNode {
+		node = node.Content[0]
+	}
+	for _, step := range p {
+		if node.Kind == yaml.AliasNode {
+			node = node.Alias
+		}
+		found := node
+		for i, child := range node.Content {
+			if node.Kind == yaml.SequenceNode && step == i {
+				found, line = child, child.Line
+			} else if node.Kind == yaml.MappingNode && i%2 == 0 && step == child.Value {
+				found, line = node.Content[i+1], child.Line
+			}
+		}
+		if found == node {
+			return node, line, false
+		}
+		node = found
+	}
+	return node, line, true
+}
+
+func (r *reader) refuse(at place, format string, args ...any) {
+	_, line, _ := at.find(&r.document)
+	r.faults = append(r.faults, fmt.Errorf("line %d: %s %s", line, at, fmt.Sprintf(format, args...)))
+}
+
+// words puts each of a list through read, which returns it as Stoker spells it, or why it cannot. A list
+// that is left out stays nil.
+func (r *reader) words(at place, typed []string, read func(string) (word, fault string)) []string {
+	words := slices.Clone(typed)
+	for i, text := range typed {
+		var fault string
+		if words[i], fault = read(strings.TrimSpace(text)); fault != "" {
+			r.refuse(at.in(i), "%s; it is %.80q", fault, text)
+		}
+	}
+	return words
+}
+
+// span is 0 for a length of time that is left out.
+func (r *reader) span(at place, typed string, least, most time.Duration, bounds string) time.Duration {
+	if typed == "" {
+		return 0
+	}
+	span, err := model.ParseSpan(typed, "")
+	if err != nil || span < least || span > most {
+		r.refuse(at, "takes a length of time with its unit, from %s; it is %.80q", bounds, typed)
+	}
+	return span
+}
+
+// refuseBlanks finds the keys with no value under a place. Each would read as left out, which in a policy
+// means no limit.
+func (r *reader) refuseBlanks(at place) {
+	node, _, found := at.find(&r.document)
+	if found && node.Tag == "!!null" {
+		r.refuse(at, "has no value; give it one, or leave it out")
+	}
+	for i := 0; found && node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if key := node.Content[i].Value; key != "quota" { // Its reader says what belongs there.
+			r.refuseBlanks(at.in(key))
+		}
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// The library names Go's types, which the operator has never seen.
+var goTypes = []struct {
+	pattern *regexp.Regexp
+	words   string
+}{
+	{regexp.MustCompile(` in type \S+`), " here; check its spelling and its indentation"},
+	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into \[\]\S+`), "a list belongs here, as in [a, b]; found $1"},
+	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into (?:int|float64)`), "a plain number belongs here; found $1"},
+	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into bool`), "true or false belongs here; found $1"},
+	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into string`), "one value belongs here, in quotes if it has a colon and a space; found $1"},
+	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into \S+`), "keys with values belong here; found $1"},
+	{regexp.MustCompile(`(?m); found $|^yaml: (unmarshal errors:\n *)?`), ""},
+}
+
+func decode(text []byte, into *file, document *yaml.Node) error {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	documents.KnownFields(true)
+	err := documents.Decode(into)
+	for err == nil {
+		var more yaml.Node
+		if err = documents.Decode(&more); err == nil && more.Content[0].Tag != "!!null" {
+			return fmt.Errorf("line %d: it has a second YAML document; keep one", more.Line)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return yaml.Unmarshal(text, document)
+	}
+	message := err.Error()
+	for _, known := range goTypes {
+		message = known.pattern.ReplaceAllString(message, known.words)
+	}
+	return errors.New(message)
+}

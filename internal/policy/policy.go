@@ -1,0 +1,58 @@
+// Package policy decides what an environment allows: which specs, how many GPUs and dollars, and what a
+// second person must approve. It does no I/O.
+package policy
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+// Policy is one environment's. The zero Policy sets no limit. A nil list allows anything, and an empty one nothing.
+type Policy struct {
+	Regions, GPUs []string
+	// Registries are the beginnings of images' full names, each a host or a path.
+	Registries     []string
+	NoPublic       bool
+	RequiredLabels []string
+	MaxLifetime    time.Duration
+	// Quota has no entry for a slot without a limit.
+	Quota map[model.Slot]int
+	// Overcommit is how many of a scale-to-zero service's GPUs count as one. 0 means 1.
+	Overcommit float64
+	// Teams may have OtherTeams.
+	Teams    map[string]Allowance
+	Approval Approval
+}
+
+// OtherTeams stands for each team that has no allowance of its own.
+const OtherTeams = "*"
+
+// Allowance is what one team may use in an environment. In its lists, * stands for any part of a name.
+type Allowance struct {
+	ServiceAccounts, Secrets, Buckets, Networks []string
+	GPUs                                        *int
+	MonthlyBudget                               *float64
+}
+
+func (p Policy) allowance(team string) Allowance {
+	if own, has := p.Teams[team]; has {
+		return own
+	}
+	return p.Teams[OtherTeams]
+}
+
+// Limits tells whether a team's GPUs or dollars are counted.
+func (p Policy) Limits(team string) bool {
+	allowed := p.allowance(team)
+	return len(p.Quota) > 0 || allowed.GPUs != nil || allowed.MonthlyBudget != nil
+}
+
+// GuardsHolds tells whether a hold, which keeps a count in force past its time, could get round the policy.
+func (p Policy) GuardsHolds(team string) bool {
+	return p.Approval.WeighsCost() || p.allowance(team).MonthlyBudget != nil
+}
+
+// LapsesAfter is how long a request for approval stands.
+func (p Policy) LapsesAfter() time.Duration { return cmp.Or(p.Approval.LapsesAfter, 24*time.Hour) }

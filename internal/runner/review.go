@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/stacks"
+	"github.com/stoker/stoker/stacks/event"
+)
+
+var errAwaitsApproval = errors.New("the run awaits approval")
+
+// review previews an up that needs approval: first to show the approver, and again before it is applied,
+// since the plan of the first preview would not outlast an edge of the schedule.
+func (a *attempt) review(live sight) error {
+	approval := a.Run.Approval
+	if approval == nil || a.Run.Operation != model.OpUp {
+		return nil
+	}
+	if _, err := a.checkPreview(live); err != nil {
+		return err
+	}
+	var steps []model.PlannedStep
+	request := a.request(stacks.Operation(model.OpPreview))
+	request.Plan, request.Emit = nil, func(e event.Event) {
+		if e.Type == event.TypeLog || e.Type == event.TypeDiagnostic { // A step would pass for one that was done.
+			a.events.emit(e)
+		} else if step, changes := plannedOf(e); changes && !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+	if err := a.addProgram(&request, live); err != nil {
+		return err
+	}
+	result, err := a.Engine.Run(a.hard, request)
+	switch uncovered := approval.Uncovered(steps); {
+	case err != nil:
+		return err
+	case approval.Wanted():
+		a.outcome.Steps = steps
+		return errAwaitsApproval
+	case a.stack.AppliedVersion != approval.BaseVersion: // A repair has just found it gone.
+		return model.StaleApproval("What is deployed has changed since the approval was asked for.")
+	case len(uncovered) > 0:
+		return model.StaleApproval(fmt.Sprintf("It would now %s %s, which the approver did not see.", uncovered[0].Op, uncovered[0].Name))
+	case a.Run.Cause != model.CauseRevert: // Restoring a secret still changes a revert's program.
+		a.Plan = result.Plan
+	}
+	return a.soft.Err()
+}
+
+func plannedOf(e event.Event) (step model.PlannedStep, changes bool) {
+	if e.Step == nil {
+		return step, false
+	}
+	if step = (model.PlannedStep{Op: e.Step.Op, Type: e.Step.Type, Name: e.Step.Name}); step.Op == event.OpDeleteReplaced {
+		step.Op = event.OpReplace
+	}
+	return step, step.Op != event.OpSame && step.Op != event.OpRefresh
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/stoker/stoker/internal/model"
+)
+
+const entryColumns = `at, actor, person, via, action, result, team, env, stack, run_id, detail`
+
+func entryFields(e *model.Entry) []any {
+	return []any{millis{&e.Time}, &e.Actor, &e.Person, &e.Via, &e.Action, &e.Result, &e.Team, &e.Env, &e.Stack, &e.RunID, &e.Detail}
+}
+
+// Audit appends to the audit log. A refused request's text may be anything, so it is cut to size and made storable.
+func (tx *Tx) Audit(ctx context.Context, e model.Entry, now time.Time) error {
+	for text, longest := range map[*string]int{&e.Env: 100, &e.Stack: 100, &e.Team: 100, &e.RunID: 100, &e.Detail: 2000} {
+		*text = strings.ToValidUTF8(strings.ReplaceAll((*text)[:min(len(*text), longest)], "\x00", "\uFFFD"), "\uFFFD")
+	}
+	e.Time = now
+	return tx.insert(ctx, "audit", entryColumns, entryFields(&e))
+}
+
+// Entries lists what an actor may see of the log, from the entry after a Seq, which is 0 at first.
+func (r Reads) Entries(ctx context.Context, actor model.Actor, filter model.AuditFilter, newestFirst bool, after int64, limit int) ([]model.Entry, error) {
+	var c conditions
+	c.seenBy(actor, "audit")
+	c.equal("team", filter.Team)
+	c.equal("env", filter.Env)
+	c.equal("stack", filter.Stack)
+	c.equal("action", string(filter.Action))
+	c.equal("result", string(filter.Result))
+	if filter.Actor != "" {
+		c.add(c.arg(filter.Actor) + " IN (actor, person)")
+	}
+	if !filter.Since.IsZero() {
+		c.add("at >= " + c.arg(millis{&filter.Since}))
+	}
+	if !filter.Until.IsZero() {
+		c.add("at < " + c.arg(millis{&filter.Until}))
+	}
+	beyond, order := "seq > ", " ORDER BY seq LIMIT "
+	if newestFirst {
+		beyond, order = "seq < ", " ORDER BY seq DESC LIMIT "
+	}
+	if after > 0 {
+		c.add(beyond + c.arg(after))
+	}
+	query := `SELECT ` + entryColumns + `, seq FROM audit ` + c.where() + order + c.arg(limit)
+	return all(ctx, r.db, func(e *model.Entry) []any { return append(entryFields(e), &e.Seq) }, query, c.args...)
+}

@@ -1,0 +1,50 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/model"
+)
+
+func (p *portal) showInbox(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	requests, err := p.fleet.Inbox(r.Context(), actor)
+	if err != nil {
+		return err
+	}
+	yours := slices.DeleteFunc(slices.Clone(requests), func(request fleet.Request) bool { return request.Obstacle != "" })
+	others := slices.DeleteFunc(requests, func(request fleet.Request) bool { return request.Obstacle == "" })
+	return p.page(w, r, http.StatusOK, "Approvals", inboxPage(yours, others))
+}
+
+func (p *portal) decide(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	id, decide := chi.URLParam(r, "id"), p.fleet.Approve
+	if chi.URLParam(r, "action") == "reject" {
+		decide = p.fleet.Reject
+	}
+	if _, err := decide(r.Context(), actor, id, r.PostForm.Get("reason")); err != nil {
+		return err
+	}
+	return redirect(w, r, runPath(id))
+}
+
+// driftRows shows fields as going from what holds now to what the run would leave.
+func driftRows(request fleet.Request) (rows []changeRow) {
+	for _, field := range request.Approval.Fields {
+		if request.Cause == model.CauseRevert {
+			field.Want, field.Live = field.Live, field.Want
+		}
+		rows = append(rows, changeRow{Path: field.Path, Old: field.Want, New: field.Live})
+	}
+	return rows
+}
+
+func plannedLabel(step model.PlannedStep) label {
+	if step.Removes() {
+		return label{stepWords[step.Op].planned, toneWarn}
+	}
+	return label{stepWords[step.Op].planned, tonePlan}
+}

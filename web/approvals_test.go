@@ -1,0 +1,124 @@
+package web_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/testbed"
+)
+
+func (b *browser) become(role string) {
+	b.t.Helper()
+	b.follow("Sign out")
+	b.follow(role)
+}
+
+func TestADeveloperAsksAnApproverAgreesAndTheLogHasItAll(t *testing.T) {
+	t.Parallel()
+	config, err := os.ReadFile("../examples/config/approvals.yaml")
+	testbed.Check(t, err)
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud, cloud.Configure(t, string(config)))
+	const markup = "<img src=x onerror=alert(1)>"
+	b := openBrowser(t, api.URL)
+	b.visit("/")
+	b.picture("sign-in-roles")
+	b.follow("Developer")
+	b.follow("New workload")
+	b.fill("name", "transcriber")
+	b.fill("containers[0].image", "worker:1")
+	b.do("choosing where", chromedp.SendKeys(chromedp.CSS(`[name="env"]`), "prod"), chromedp.SendKeys(chromedp.CSS(`[name="team"]`), "speech"),
+		chromedp.SendKeys(chromedp.CSS(`[name="region"]`), "europe-west4"))
+	b.see("#spec", "prod does not allow europe-west4")
+	b.do("choosing another region", chromedp.SetValue(chromedp.CSS(`[name="region"]`), "us-central1"))
+	b.fill("scaling.instances", "4")
+	b.see("#spec", "this needs 4. There is room in europe-west1 (8 free)", "Deploying it takes an approver")
+	b.picture("form-policy")
+	b.fill("scaling.instances", "2")
+	b.follow("Save and preview")
+	b.see("#run", "Succeeded")
+	b.follow("Deploy")
+	b.see("#run", "Awaiting approval", "$0 → $1.81", "Will be created", "worker:1", "An approver of team speech must decide")
+	b.picture("awaiting")
+	id := testbed.Decode[testbed.List[testbed.Run]](api.API(http.MethodGet, "/approvals", "")).Items[0].ID
+	api.Visitor().As("developer").Post("/runs/"+id+"/approve", "").Want(http.StatusForbidden)
+	api.API(http.MethodGet, "/stacks/prod/transcriber", "").Want(http.StatusOK, `"holdsResources":false`)
+
+	b.follow("Tokens")
+	b.fill("name", "ci")
+	b.do("choosing its rights", chromedp.SetValue(chromedp.CSS(`[name="team"]`), "speech"), chromedp.SetValue(chromedp.CSS(`[name="role"]`), "developer"))
+	b.click(`[name="env"][value="prod"]`)
+	b.follow("Make a token")
+	b.see("#tokens", "Developer of speech in prod")
+	bot := api
+	bot.Token = b.text("#secret")
+	b.picture("tokens")
+
+	b.become("Approver")
+	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
+	b.follow("Approvals 1")
+	b.see("main", "For you to decide", "prod/transcriber", "developer@sandbox")
+	b.picture("phone-inbox")
+	b.fitsAPhone()
+	b.follow("Approve")
+	b.see("#run", "Approved by approver@sandbox", "Succeeded", "1 create")
+	api.API(http.MethodGet, "/stacks/prod/transcriber", "").Want(http.StatusOK, `"status":"deployed"`)
+
+	bot.API(http.MethodPost, "/stacks/prod/transcriber/scale", `{"instances": 3, "for": "2h"}`).Want(http.StatusAccepted, "awaitingApproval")
+	b.visit("/approvals")
+	b.click(".request summary")
+	b.fill("reason", markup)
+	b.picture("phone-reject")
+	b.follow("Reject")
+	b.see("#error", "rejected it: "+markup)
+	b.follow("Audit")
+	b.picture("phone-audit")
+	b.fitsAPhone()
+	b.do("going back to the desk", chromedp.EmulateViewport(1200, 720))
+	b.follow("Tokens")
+	b.follow("Revoke")
+	bot.API(http.MethodGet, "/stacks", "").Want(http.StatusUnauthorized)
+
+	b.become("Viewer")
+	b.visit("/stacks/prod/transcriber")
+	if page := b.text("main"); strings.Contains(page, "Edit") || strings.Contains(page, "Destroy") {
+		t.Errorf("a viewer is offered changes: %s", page)
+	}
+	b.follow("Who did what")
+	b.see("#audit", "for developer@sandbox scale", markup)
+	b.picture("audit")
+	b.do("choosing a result", chromedp.SetValue(chromedp.CSS(`[name="result"]`), "refused"))
+	b.follow("Filter")
+	b.see("#audit tbody", "developer@sandbox via portal approve prod/transcriber team speech Refused")
+
+	var log []string
+	for line := range strings.Lines(api.Visitor().As("viewer").Get("/audit/export?stack=prod/transcriber").Want(http.StatusOK).Body) {
+		var e model.Entry
+		testbed.Check(t, json.Unmarshal([]byte(line), &e))
+		log = append(log, strings.Join([]string{strings.TrimSuffix(e.Person, "@sandbox"), string(e.Via), string(e.Action), string(e.Result)}, " "))
+	}
+	if diff := cmp.Diff([]string{
+		"developer portal save succeeded", "developer portal preview accepted", "developer portal preview succeeded",
+		"developer portal deploy accepted", "developer portal deploy awaitingApproval", "developer portal approve refused",
+		"approver portal approve succeeded", "developer portal deploy succeeded",
+		"developer api scale awaitingApproval", "approver portal reject succeeded", "developer api scale cancelled",
+	}, log); diff != "" {
+		t.Error(diff)
+	}
+	api.API(http.MethodGet, "/audit/export?after=1&action=revokeToken", "").Want(http.StatusOK, `"actor":"approver@sandbox"`)
+
+	b.become("Enter the sandbox")
+	b.follow("Users")
+	b.click("#users tbody tr:nth-child(2) button")
+	b.see("main", "Disable developer@sandbox?")
+	b.follow("Disable")
+	b.see("#users", "developer@sandbox Disabled", "Viewer of speech")
+	b.picture("users")
+}
