@@ -2,15 +2,19 @@ package web_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/run/apiv2/runpb"
 	"github.com/chromedp/chromedp"
 	"github.com/google/go-cmp/cmp"
+	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/testbed"
 )
 
@@ -22,7 +26,7 @@ func (b *browser) become(role string) {
 
 func TestADeveloperAsksAnApproverAgreesAndTheLogHasItAll(t *testing.T) {
 	t.Parallel()
-	config, err := os.ReadFile("../examples/config/approvals.yaml")
+	config, err := os.ReadFile("../docs/try-approvals.yaml")
 	testbed.Check(t, err)
 	cloud := testbed.NewCloud(t)
 	api := testbed.Serve(t, cloud, cloud.Configure(t, string(config)))
@@ -121,4 +125,41 @@ func TestADeveloperAsksAnApproverAgreesAndTheLogHasItAll(t *testing.T) {
 	b.follow("Disable")
 	b.see("#users", "developer@sandbox Disabled", "Viewer of speech")
 	b.picture("users")
+}
+
+func TestAnAccountSignsInAndApprovesAnAdoptionOfDrift(t *testing.T) {
+	t.Parallel()
+	provider, err := mockoidc.Run()
+	testbed.Check(t, err)
+	defer func() { testbed.Check(t, provider.Shutdown()) }()
+	cloud := testbed.NewCloud(t)
+	api := testbed.Serve(t, cloud, cloud.Configure(t, fmt.Sprintf(`
+signIn: {issuer: %q, clientId: %q}
+teams: {default: {approvers: [lead@example.com]}}
+environments: [{name: sandbox, policy: {approval: {aboveHourlyIncrease: 2}}}]`, provider.Issuer(), provider.ClientID)),
+		func(c *server.Config) { c.Sandbox, c.Access.OIDC.ClientSecret = false, provider.ClientSecret })
+	api.Save("pool", testbed.PoolSpec)
+	api.Do("pool", "up", testbed.Changes{Create: 1})
+
+	b := openBrowser(t, api.URL)
+	b.visit("/approvals")
+	provider.QueueUser(&mockoidc.MockUser{Subject: "1", Email: "guest@example.com", EmailVerified: true})
+	b.follow("Continue with 127.0.0.1")
+	b.see("#refusal", "guest@example.com is in no team")
+	b.picture("sign-in-refused")
+	provider.QueueUser(&mockoidc.MockUser{Subject: "2", Email: "lead@example.com", EmailVerified: true})
+	b.follow("Continue with 127.0.0.1")
+	b.see("body", "lead@example.com", "Nothing awaits approval")
+	b.picture("inbox-empty")
+
+	cloud.EditPool("pool", func(pool *runpb.WorkerPool) { pool.Scaling.ManualInstanceCount = new(int32(5)) })
+	api.WantDrift("pool", "scaling.instances: 2 -> 5")
+	api.API(http.MethodPost, "/stacks/sandbox/pool/drift/adopt", "").Want(http.StatusAccepted, `"appliedVersion":1`, `"status":"awaitingApproval"`)
+	b.visit("/approvals")
+	b.see(".request", "Adopt drift of sandbox/pool", "$1.81 → $4.53", "scaling.instances 2 5")
+	b.picture("inbox")
+	b.follow("Approve")
+	b.see("#run", "Succeeded", "Approved by lead@example.com")
+	b.picture("adopted")
+	api.WantDrift("pool", "")
 }

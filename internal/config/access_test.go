@@ -91,6 +91,8 @@ func TestAMistakeHasItsLineAndItsCause(t *testing.T) {
 		{"900", "", "line 22: environments[0].policy.teams.speech.monthlyBudget has no value"},
 		{"[us-central1]", "", "line 14: environments[0].policy.regions has no value"},
 		{"aboveHourlyIncrease: 0, ", "", "line 23: environments[0].policy.approval asks for none"},
+		{"signIn:", "```yaml\nsignIn:", "line 1: indent with spaces"},
+		{"[example.com]", "[@example.com]", "line 4: indent with spaces, and put a value that begins with @"},
 		{"      publicServices", "     publicServices", "line "},
 	} {
 		if _, err := load(t, strings.Replace(governed, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "hunter2") {

@@ -123,6 +123,8 @@ var goTypes = []struct {
 	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into string`), "one value belongs here, in quotes if it has a colon and a space; found $1"},
 	{regexp.MustCompile(`cannot unmarshal !!\w+ ?(.*) into \S+`), "keys with values belong here; found $1"},
 	{regexp.MustCompile(`(?m); found $|^yaml: (unmarshal errors:\n *)?`), ""},
+	{regexp.MustCompile(`^(found|mapping values|did not find)`), "line 1: $1"},
+	{regexp.MustCompile(`found character that cannot start any token`), "indent with spaces, and put a value that begins with @ or a backtick in quotes"},
 }
 
 func decode(text []byte, into *file, document *yaml.Node) error {

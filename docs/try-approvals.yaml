@@ -1,5 +1,5 @@
 # Try teams, policy and approvals with no cloud account:
-#   stoker serve --sandbox --config examples/config/approvals.yaml
+#   stoker serve --sandbox --config docs/try-approvals.yaml
 # Sign in as Developer, deploy to prod, then sign in as Approver.
 teams:
   speech:
