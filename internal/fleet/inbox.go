@@ -1,0 +1,142 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Request is a run that needs approval, with what an approver must know.
+type Request struct {
+	model.Run
+	// Person is the one behind the run's actor.
+	Person string
+	// Diff is what a deployment changes in the applied version.
+	Diff []spec.Change
+	// Obstacle is why the actor may not approve it, or nothing if the actor may.
+	Obstacle string
+}
+
+// Inbox lists the runs that await approval in the actor's teams, oldest first.
+func (f *Fleet) Inbox(ctx context.Context, actor model.Actor) (requests []Request, err error) {
+	runs, err := f.store.Awaiting(ctx, actor, "")
+	for i := 0; i < len(runs) && err == nil; i++ {
+		var request Request
+		request, err = requestOf(ctx, f.store.Reads, actor, runs[i])
+		requests = append(requests, request)
+	}
+	return requests, err
+}
+
+// InboxSize is the length of Inbox.
+func (f *Fleet) InboxSize(ctx context.Context, actor model.Actor) (int, error) {
+	runs, err := f.store.Awaiting(ctx, actor, "")
+	return len(runs), err
+}
+
+// Request returns a run that needs or has had approval.
+func (f *Fleet) Request(ctx context.Context, actor model.Actor, id string) (Request, error) {
+	run, err := f.Run(ctx, actor, id)
+	if err != nil {
+		return Request{}, err
+	} else if run.Approval == nil {
+		return Request{}, model.Errorf(model.NotFound, "The run needs no approval.")
+	}
+	return requestOf(ctx, f.store.Reads, actor, run)
+}
+
+func deploysDraft(run model.Run) bool { return run.Operation == model.OpUp && !run.FromApplied() }
+
+func requestOf(ctx context.Context, db store.Reads, actor model.Actor, run model.Run) (r Request, err error) {
+	r.Run = run
+	if r.Person, err = db.PersonBehind(ctx, run.Actor); err != nil {
+		return r, err
+	}
+	if err := mayApprove(ctx, db, actor, run); model.Is(err, model.Internal) {
+		return r, err
+	} else if err != nil {
+		r.Obstacle = err.Error()
+	}
+	if !deploysDraft(run) {
+		return r, nil
+	}
+	var base *spec.Spec
+	if number := run.Approval.BaseVersion; number > 0 {
+		version, err := db.Version(ctx, run.StackID, number)
+		if base = &version.Spec; err != nil {
+			return r, err
+		}
+	}
+	version, err := db.Version(ctx, run.StackID, run.Version)
+	if r.Diff = spec.Diff(base, &version.Spec); err != nil || run.Status.Ended() {
+		return r, err
+	}
+	fresh, err := freshSecrets(ctx, db, run.StackID, version.Spec)
+	for _, secret := range fresh {
+		r.Diff = append(r.Diff, spec.Change{Path: "secret " + secret.Name, New: new("a new value from " + secret.Author)})
+	}
+	return r, err
+}
+
+// mayApprove takes a person and all of that person's tokens as one.
+func mayApprove(ctx context.Context, db store.Reads, actor model.Actor, run model.Run) error {
+	if !actor.Is(model.Approver, run.Team, run.Env) {
+		return model.Errorf(model.Forbidden, "An approver of team %s must decide.", run.Team)
+	}
+	authors, err := authorsOf(ctx, db, run)
+	if err != nil {
+		return err
+	}
+	for i, name := range append([]string{run.Actor}, authors...) {
+		switch person, err := db.PersonBehind(ctx, name); {
+		case err != nil:
+			return err
+		case person == actor.Person() && i == 0:
+			return model.Errorf(model.Forbidden, "You asked for this, so someone else must approve it.")
+		case person == actor.Person():
+			return model.Errorf(model.Forbidden, "You made a part of this change, so someone else must approve it.")
+		}
+	}
+	return nil
+}
+
+// authorsOf names who wrote anything that the run brings into force.
+func authorsOf(ctx context.Context, db store.Reads, run model.Run) (authors []string, err error) {
+	if run.Operation == model.OpResolve {
+		stack, err := db.StackByID(ctx, run.StackID)
+		return []string{strings.ToLower(stack.Drift.ChangedBy)}, err
+	} else if !deploysDraft(run) {
+		return nil, nil
+	}
+	base := run.Approval.BaseVersion
+	if base == 0 {
+		if base, err = db.LastDeployed(ctx, run.StackID); err != nil {
+			return nil, err
+		}
+	}
+	version, err := db.Version(ctx, run.StackID, run.Version)
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := freshSecrets(ctx, db, run.StackID, version.Spec)
+	for _, secret := range fresh {
+		authors = append(authors, secret.Author)
+	}
+	if run.Approval.BaseVersion == 0 {
+		authors = append(authors, version.Author)
+	}
+	// Both lines of parents are followed until they meet. A parent has a lower number than its child.
+	for draft := run.Version; draft != base && err == nil; {
+		if version, err = db.Version(ctx, run.StackID, max(draft, base)); draft > base {
+			authors, draft = append(authors, version.Author), version.Parent
+		} else {
+			base = version.Parent
+		}
+	}
+	slices.Sort(authors)
+	return slices.Compact(authors), err
+}
