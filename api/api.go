@@ -144,6 +144,13 @@ func RequireAdmin(next http.Handler) http.Handler {
 	})
 }
 
+// tagged makes the operations of one section of the docs.
+func tagged(tag string) func(id, method, path, summary, description string) huma.Operation {
+	return func(id, method, path, summary, description string) huma.Operation {
+		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{tag}, Summary: summary, Description: description}
+	}
+}
+
 // register adds a route whose handler gets the actor, and whose errors become problem documents.
 func register[In, Out any](r *routes, operation huma.Operation, handle func(context.Context, model.Actor, *In) (*Out, error)) {
 	operation.Path = prefix + operation.Path

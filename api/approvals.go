@@ -5,8 +5,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -29,7 +27,7 @@ func approvalRequestOf(r fleet.Request) approvalRequest {
 	return approvalRequest{runOf(r.Run), each(r.Diff, func(c spec.Change) specChange { return specChange(c) }), r.Obstacle == "", r.Obstacle}
 }
 
-type runInput struct {
+type idInput struct {
 	ID string `path:"id"`
 }
 
@@ -52,9 +50,7 @@ type rejectInput struct {
 }
 
 func (r *routes) addApprovalRoutes() {
-	route := func(id, method, path, summary, description string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{"Approvals"}, Summary: summary, Description: description}
-	}
+	route := tagged("Approvals")
 	register(r, route("listApprovals", http.MethodGet, "/approvals", "List the runs that await approval, oldest first", ""),
 		func(ctx context.Context, actor model.Actor, _ *struct{}) (*reply[list[approvalRequest]], error) {
 			requests, err := r.fleet.Inbox(ctx, actor)
@@ -62,7 +58,7 @@ func (r *routes) addApprovalRoutes() {
 		})
 
 	register(r, route("getApproval", http.MethodGet, "/runs/{id}/approval", "Get a run that needs approval, with its diff", ""),
-		func(ctx context.Context, actor model.Actor, in *runInput) (*reply[approvalRequest], error) {
+		func(ctx context.Context, actor model.Actor, in *idInput) (*reply[approvalRequest], error) {
 			request, err := r.fleet.Request(ctx, actor, in.ID)
 			return &reply[approvalRequest]{approvalRequestOf(request)}, err
 		})

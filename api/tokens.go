@@ -45,10 +45,6 @@ type tokenRequest struct {
 
 type createTokenInput struct{ Body tokenRequest }
 
-type tokenInput struct {
-	ID string `path:"id"`
-}
-
 func (r *routes) addTokenRoutes() {
 	tags := []string{"Access"}
 	register(r, huma.Operation{
@@ -79,7 +75,7 @@ func (r *routes) addTokenRoutes() {
 	register(r, huma.Operation{
 		OperationID: "revokeToken", Method: http.MethodDelete, Path: "/tokens/{id}", Tags: tags,
 		Summary: "Revoke an API token", Description: "It also ends the tokens made with it, their open streams, and their runs that have not begun.",
-	}, func(ctx context.Context, actor model.Actor, in *tokenInput) (*struct{}, error) {
+	}, func(ctx context.Context, actor model.Actor, in *idInput) (*struct{}, error) {
 		return nil, r.fleet.RevokeToken(ctx, actor, in.ID)
 	})
 }

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/stoker/stoker/internal/model"
 )
 
@@ -50,9 +48,7 @@ type userInput struct {
 }
 
 func (r *routes) addUserRoutes() {
-	route := func(id, method, path, summary, description string) huma.Operation {
-		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{"Access"}, Summary: summary, Description: description}
-	}
+	route := tagged("Access")
 	register(r, route("getMe", http.MethodGet, "/me", "Get your token's rights", ""),
 		func(_ context.Context, actor model.Actor, _ *struct{}) (*reply[identity], error) {
 			offer, err := r.fleet.Offer(actor)

@@ -122,6 +122,7 @@ func TestADeveloperAsksAnApproverAgreesAndTheLogHasItAll(t *testing.T) {
 	b.follow("Users")
 	b.click("#users tbody tr:nth-child(2) button")
 	b.see("main", "Disable developer@sandbox?")
+	b.picture("disable-user")
 	b.follow("Disable")
 	b.see("#users", "developer@sandbox Disabled", "Viewer of speech")
 	b.picture("users")

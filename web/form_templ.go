@@ -877,7 +877,7 @@ func environmentInput(v *formView) templ.Component {
 			}
 		}
 		if v.stack == nil && len(v.offer.Teams) > 1 {
-			templ_7745c5c3_Err = selectInput(&v.inputs, control{path: "team", label: "Team"}, v.teams(), v.team()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = selectInput(&v.inputs, control{path: "team", label: "Team"}, choicesOf(v.offer.Teams), v.team()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

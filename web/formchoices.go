@@ -120,13 +120,6 @@ func (v *formView) environments() (choices []choice) {
 	return choices
 }
 
-func (v *formView) teams() (choices []choice) {
-	for _, team := range v.offer.Teams {
-		choices = append(choices, choice{team, team})
-	}
-	return choices
-}
-
 // gpuOf is the offer behind a container's GPU, or nil.
 func (v *formView) gpuOf(container string) *spec.GPUOffer {
 	if name := v.word("gpu.container"); (name == "" && container != "containers[0]") || (name != "" && name != v.word(container+".name")) {

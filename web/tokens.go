@@ -29,15 +29,11 @@ var tokenLabels = map[model.TokenStatus]label{
 var tokenLives = []choice{{"7d", "A week"}, {"30d", "30 days"}, {"90d", "90 days"}, {"365d", "A year"}}
 
 // teams is empty if an admin may name any.
-func (v tokensView) teams() (choices []choice) {
-	teams := v.actor.TeamsAs(model.Viewer)
+func (v tokensView) teams() []choice {
 	if v.actor.Admin {
-		teams = v.offer.Teams
+		return choicesOf(v.offer.Teams)
 	}
-	for _, team := range teams {
-		choices = append(choices, choice{team, team})
-	}
-	return choices
+	return choicesOf(v.actor.TeamsAs(model.Viewer))
 }
 
 func (v tokensView) roles() (choices []choice) {

@@ -44,20 +44,14 @@ func require(actor model.Actor, role model.Role, what, team, env string) error {
 	}
 }
 
-// stackFor and runFor are for reading, outside a transaction. An attempt on what is another team's is audited.
+// stackFor is for reading, outside a transaction.
 func (f *Fleet) stackFor(ctx context.Context, actor model.Actor, env, name string) (model.Stack, error) {
 	entry := entryOf(actor, model.ActRead, env, name)
 	stack, err := stackAs(ctx, f.store.Reads, actor, model.Viewer, entry)
 	return stack, f.auditTrespass(ctx, entry, err)
 }
 
-func (f *Fleet) runFor(ctx context.Context, actor model.Actor, id string) (model.Run, error) {
-	entry := entryOf(actor, model.ActRead, "", "")
-	entry.RunID = id
-	run, err := runAs(ctx, f.store.Reads, actor, model.Viewer, entry)
-	return run, f.auditTrespass(ctx, entry, err)
-}
-
+// auditTrespass records an attempt to read what is another team's.
 func (f *Fleet) auditTrespass(ctx context.Context, entry *model.Entry, err error) error {
 	if entry.Team == "" { // There really is no such thing.
 		return err
@@ -86,6 +80,12 @@ func runAs(ctx context.Context, db store.Reads, actor model.Actor, role model.Ro
 
 func entryOf(actor model.Actor, action model.Action, env, name string) *model.Entry {
 	return &model.Entry{Actor: actor.Name, Person: actor.Person(), Via: actor.Via, Action: action, Env: env, Stack: name}
+}
+
+func entryOfRun(actor model.Actor, action model.Action, id string) *model.Entry {
+	entry := entryOf(actor, action, "", "")
+	entry.RunID = id
+	return entry
 }
 
 // act is a transaction that someone asked for. Its entry goes into the audit log with it, or if the request

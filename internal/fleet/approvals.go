@@ -63,8 +63,8 @@ func (f *Fleet) Reject(ctx context.Context, actor model.Actor, id, reason string
 func (f *Fleet) decide(ctx context.Context, actor model.Actor, id string, action model.Action, decision model.Decision, comment string,
 	check, follow func(*change, *model.Run) error,
 ) (run model.Run, err error) {
-	entry := entryOf(actor, action, "", "")
-	entry.RunID, entry.Detail = id, strings.TrimSpace(comment)
+	entry := entryOfRun(actor, action, id)
+	entry.Detail = strings.TrimSpace(comment)
 	err = f.act(ctx, entry, func(c *change) (err error) {
 		c.skipEntry() // It is written below, before those that follow from it.
 		switch run, err = runAs(ctx, c.Reads, actor, model.Approver, entry); {

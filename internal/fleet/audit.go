@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,6 +55,14 @@ func describe(run model.Run) string {
 		parts = append(parts, run.Approval.Reasons...)
 	}
 	return strings.Join(parts, " ")
+}
+
+// namesOf is a sentence for an entry's detail, or nothing. It leaves the values out, since they may be secrets.
+func namesOf(values map[string]string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return " With values for " + strings.Join(slices.Sorted(maps.Keys(values)), ", ") + "."
 }
 
 // AuditQuery is a filter as a person types it.

@@ -146,9 +146,7 @@ func (f *Fleet) letStart(ctx context.Context, entry *model.Entry, stack model.St
 	if entry.Result, entry.Detail = model.Accepted, fmt.Sprintf("Version %d.", stack.AppliedVersion); request.Args != nil {
 		entry.Detail += " With other arguments."
 	}
-	if len(request.Variables) > 0 { // Their values may be secrets.
-		entry.Detail += " With values for " + strings.Join(slices.Sorted(maps.Keys(request.Variables)), ", ") + "."
-	}
+	entry.Detail += namesOf(request.Variables)
 	err = f.audited(ctx, entry, func(c *change) error {
 		current, err := c.StackByID(ctx, stack.ID)
 		switch at = c.now; {

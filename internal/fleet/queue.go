@@ -34,19 +34,19 @@ func (c *change) advanceQueue(ctx context.Context, stackID string) error {
 
 // Cancel ends a run that waits, and asks a running one to stop: after its current step, or at once with force.
 func (f *Fleet) Cancel(ctx context.Context, actor model.Actor, id string, force bool) (run model.Run, err error) {
-	entry := entryOf(actor, model.ActCancel, "", "")
-	entry.RunID = id
+	entry := entryOfRun(actor, model.ActCancel, id)
 	err = f.act(ctx, entry, func(c *change) (err error) {
 		if run, err = runAs(ctx, c.Reads, actor, model.Developer, entry); err != nil {
 			return err
 		}
-		note, before := actor.Name+" cancelled the run.", run
+		note := actor.Name + " cancelled the run."
 		if run.Status == model.RunRunning && force {
 			note = actor.Name + " stopped the run at once."
 		} else if run.Status == model.RunRunning {
 			note += " The step in progress will finish first."
 		}
-		if err = c.cancel(ctx, &run, force, note); run.Status == before.Status && run.Cancellation == before.Cancellation {
+		changed, err := c.cancel(ctx, &run, force, note)
+		if !changed {
 			c.skipEntry()
 		}
 		return err
@@ -54,20 +54,20 @@ func (f *Fleet) Cancel(ctx context.Context, actor model.Actor, id string, force 
 	return run, err
 }
 
-func (c *change) cancel(ctx context.Context, run *model.Run, force bool, note string) error {
+func (c *change) cancel(ctx context.Context, run *model.Run, force bool, note string) (changed bool, err error) {
 	before := *run
 	if err := run.Cancel(force, c.now); err != nil || (run.Status == before.Status && run.Cancellation == before.Cancellation) {
-		return err
+		return false, err
 	}
 	if err := c.log(ctx, run.ID, model.Event{Time: c.now, Event: model.Note(event.SeverityInfo, note)}); err != nil {
-		return err
+		return true, err
 	}
 	if !run.Status.Ended() {
 		c.Announce(stateOf(run.ID))
-		return c.UpdateRun(ctx, *run)
+		return true, c.UpdateRun(ctx, *run)
 	}
 	if err := c.saveStatus(ctx, *run); err != nil {
-		return err
+		return true, err
 	}
-	return c.advanceQueue(ctx, run.StackID)
+	return true, c.advanceQueue(ctx, run.StackID)
 }

@@ -151,7 +151,9 @@ func (f *Fleet) enter(ctx context.Context, c *change, a Assignment) (model.Run, 
 
 // Run returns one run.
 func (f *Fleet) Run(ctx context.Context, actor model.Actor, id string) (model.Run, error) {
-	return f.runFor(ctx, actor, id)
+	entry := entryOfRun(actor, model.ActRead, id)
+	run, err := runAs(ctx, f.store.Reads, actor, model.Viewer, entry)
+	return run, f.auditTrespass(ctx, entry, err)
 }
 
 // Runs lists a stack's runs, newest first.

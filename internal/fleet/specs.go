@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -128,9 +127,7 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 		if err := c.InsertVersion(ctx, stack.ID, version); err != nil {
 			return err
 		}
-		if entry.Detail = fmt.Sprintf("Version %d.", version.Number); len(draft.Secrets) > 0 {
-			entry.Detail += " With values for " + strings.Join(slices.Sorted(maps.Keys(draft.Secrets)), ", ") + "."
-		}
+		entry.Detail = fmt.Sprintf("Version %d.", version.Number) + namesOf(draft.Secrets)
 		held, err := f.putSecrets(ctx, c, actor, stack, draft.Secrets)
 		checked.Warnings = slices.Concat(replacement, checked.Warnings, missingSecrets(stack.Spec, held))
 		return err

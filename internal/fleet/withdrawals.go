@@ -52,7 +52,7 @@ func (c *change) withdrawRunsOf(ctx context.Context, actors []string, reason str
 		case run.Status != model.RunRunning:
 			err = c.withdraw(ctx, run, event.SeverityWarning, reason)
 		case !run.Touched:
-			err = c.cancel(ctx, &run, false, reason)
+			_, err = c.cancel(ctx, &run, false, reason)
 		}
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -35,14 +36,15 @@ func (a *attempt) review(live sight) error {
 		return err
 	}
 	result, err := a.Engine.Run(a.hard, request)
+	outgrown := policy.Outgrown(*approval, a.stack.AppliedVersion, model.Peak{})
 	switch uncovered := approval.Uncovered(steps); {
 	case err != nil:
 		return err
 	case approval.Wanted():
 		a.outcome.Steps = steps
 		return errAwaitsApproval
-	case a.stack.AppliedVersion != approval.BaseVersion: // A repair has just found it gone.
-		return model.StaleApproval("What is deployed has changed since the approval was asked for.")
+	case outgrown != "": // A repair has just found it gone.
+		return model.StaleApproval(outgrown)
 	case len(uncovered) > 0:
 		return model.StaleApproval(fmt.Sprintf("It would now %s %s, which the approver did not see.", uncovered[0].Op, uncovered[0].Name))
 	case a.Run.Cause != model.CauseRevert: // Restoring a secret still changes a revert's program.
