@@ -17,6 +17,7 @@ import (
 // command is the Automation API's way to the CLI. The stock one passes on this process's whole
 // environment, and on cancel kills the CLI after 10 seconds and leaves its providers running.
 type command struct {
+	site     *site
 	process  supervisor.Command
 	reporter *reporter
 	// stderr is the end of what the last process wrote there, and processErr why it could not run to its end.
@@ -49,7 +50,7 @@ func (c *command) Run(ctx context.Context, _ string, _ io.Reader, _, _ []io.Writ
 		defer stop()
 		process.Args[at+1], process.Stdout = address, progress
 	}
-	code, err := supervisor.Run(ctx, process)
+	code, err := c.site.run(ctx, process)
 	progress.flush()
 	stderr.flush()
 

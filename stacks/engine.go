@@ -34,6 +34,8 @@ type Engine struct {
 	Passphrase string
 	// WorkDir holds the folders of operations in progress. No other Engine may use it.
 	WorkDir string
+
+	spares *spares
 }
 
 // Plugin is an installed resource provider. No other is ever fetched.
@@ -96,7 +98,7 @@ type Result struct {
 
 // Create makes an empty stack, unless it exists.
 func (e *Engine) Create(ctx context.Context, stack Stack) error {
-	return e.inWorkspace(ctx, Request{Stack: stack}, func(w *workspace) error {
+	return e.inWorkspace(ctx, nil, Request{Stack: stack}, func(w *workspace) error {
 		if err := w.stack.Workspace().CreateStack(ctx, stack.Name); err != nil && !auto.IsCreateStack409Error(err) {
 			return err
 		}
@@ -107,7 +109,12 @@ func (e *Engine) Create(ctx context.Context, stack Stack) error {
 // Run runs an operation. When ctx is done the engine is killed at once, and the stack then needs Repair.
 // A failure is an *Error; the result then counts the steps that did finish.
 func (e *Engine) Run(ctx context.Context, request Request) (result Result, err error) {
-	err = e.inWorkspace(ctx, request, func(w *workspace) (err error) {
+	var ready *site
+	if e.spares != nil {
+		ready = e.spares.take(ctx, request.Stack.Env)
+		defer e.spares.replaceSoon(request.Stack.Env)()
+	}
+	err = e.inWorkspace(ctx, ready, request, func(w *workspace) (err error) {
 		stream, stop := w.reporter.listen()
 		result.Plan, err = w.operate(ctx, request, stream)
 		stop()
@@ -118,7 +125,7 @@ func (e *Engine) Run(ctx context.Context, request Request) (result Result, err e
 }
 
 func (w *workspace) operate(ctx context.Context, request Request, stream chan<- events.EngineEvent) (plan []byte, err error) {
-	planFile := filepath.Join(w.dir, "plan.json")
+	planFile := filepath.Join(w.Dir, "plan.json")
 	switch request.Operation {
 	case Preview:
 		if _, err := w.stack.Preview(ctx, optpreview.Refresh(), optpreview.Plan(planFile), optpreview.EventStreams(stream)); err != nil {
@@ -157,7 +164,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 		return nil
 	}
 	for _, entry := range left {
-		err = errors.Join(err, removeWorkspace(ctx, filepath.Join(e.WorkDir, entry.Name())))
+		err = errors.Join(err, removeSite(ctx, filepath.Join(e.WorkDir, entry.Name())))
 	}
 	return err
 }

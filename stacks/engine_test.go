@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,8 @@ type bench struct {
 	stack stacks.Stack
 	cloud *testbed.Cloud
 	// events are those of the last operation.
-	events []event.Event
+	events    []event.Event
+	hasSpares bool
 }
 
 func newBench(t *testing.T) *bench {
@@ -58,7 +60,8 @@ func (b *bench) try(request stacks.Request) (stacks.Result, error) {
 	b.events = nil
 	request.Stack, request.Emit = b.stack, func(e event.Event) { b.events = append(b.events, e) }
 	result, err := b.Run(b.t.Context(), request)
-	if files, processes := testbed.Entries(b.t, b.WorkDir), testbed.EngineProcesses(b.t, b.WorkDir); files != nil || processes != nil {
+	files := slices.DeleteFunc(testbed.Entries(b.t, b.WorkDir), func(name string) bool { return b.hasSpares && testbed.IsSpare(filepath.Join(b.WorkDir, name)) })
+	if processes := testbed.EngineProcesses(b.t, b.WorkDir); len(files) > 0 || processes != nil {
 		b.t.Errorf("the %s left %v and %v", request.Operation, files, processes)
 	}
 	return result, err

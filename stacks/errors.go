@@ -38,7 +38,7 @@ func (e *Error) Error() string { return e.Message }
 var closingRemark = regexp.MustCompile(`^(update|preview|refresh|destroy) failed$`)
 
 // providerGone matches the errors of a call to a provider's process that has died.
-var providerGone = regexp.MustCompile(`rpc error: code = Unavailable|error reading from server: |exited prematurely|could not read plugin|dial (tcp 127\.0\.0\.1:\d+|unix \S+): connect: connection refused"`)
+var providerGone = regexp.MustCompile(`rpc error: code = Unavailable|error reading from server: |exited prematurely|could not read plugin|did not begin responding to RPC|dial (tcp 127\.0\.0\.1:\d+|unix \S+): connect: connection refused"`)
 
 // causes is tried in order. The message is the pattern's group if it has one.
 var causes = []struct {

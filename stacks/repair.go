@@ -34,7 +34,7 @@ type Truth struct {
 // A resource is written into the state, not imported: an import is followed by an update, which fails
 // again if the container is broken, and leaves deletion protection on.
 func (e *Engine) Repair(ctx context.Context, stack Stack, truth Truth) (holdsAny bool, err error) {
-	err = e.inWorkspace(ctx, Request{Stack: stack}, func(w *workspace) error {
+	err = e.inWorkspace(ctx, nil, Request{Stack: stack}, func(w *workspace) error {
 		return w.editState(ctx, func(state *apitype.DeploymentV3) error {
 			state.PendingOperations = nil
 			for _, r := range truth.Companions {

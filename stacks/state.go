@@ -60,11 +60,11 @@ func (w *workspace) importState(ctx context.Context, state apitype.UntypedDeploy
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(w.dir, "state.json")
+	file := filepath.Join(w.Dir, "state.json")
 	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return err
 	}
-	_, _, _, err = w.command.Run(ctx, w.dir, nil, nil, nil, nil, "stack", "import", "--file", file, "--stack", w.stack.Name())
+	_, _, _, err = w.command.Run(ctx, w.Dir, nil, nil, nil, nil, "stack", "import", "--file", file, "--stack", w.stack.Name())
 	return err
 }
 

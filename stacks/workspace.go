@@ -2,12 +2,8 @@ package stacks
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -18,32 +14,30 @@ import (
 	"github.com/stoker/stoker/internal/supervisor"
 )
 
-const (
-	tempLink      = "tmp"
-	sessionRecord = "session"
-)
-
-// workspace is the folder, the environment and the Automation API stack of one operation.
+// workspace is the Automation API stack of one operation, at its site.
 type workspace struct {
-	dir      string
+	*site
 	stack    auto.Stack
 	command  *command
 	reporter *reporter
 }
 
-func (e *Engine) inWorkspace(ctx context.Context, request Request, work func(*workspace) error) error {
-	w := &workspace{
-		dir:      filepath.Join(e.WorkDir, rand.Text()),
-		reporter: newReporter(request, append(e.secrets(), request.Secrets...)),
+// inWorkspace makes a site if it is given none, and removes it either way.
+func (e *Engine) inWorkspace(ctx context.Context, ready *site, request Request, work func(*workspace) error) (err error) {
+	w := &workspace{site: ready, reporter: newReporter(request, append(e.secrets(), request.Secrets...))}
+	if ready == nil {
+		w.site, err = e.newSite(request.Stack.Env)
 	}
-	err := e.prepare(ctx, w, request)
+	if err == nil {
+		err = e.prepare(ctx, w, request)
+	}
 	if err == nil {
 		err = work(w)
 	}
 	if err != nil {
 		err = w.explain(err)
 	}
-	return errors.Join(err, removeWorkspace(context.WithoutCancel(ctx), w.dir))
+	return errors.Join(err, w.remove(ctx))
 }
 
 // secrets are the engine's own. The state's password is masked only where an address shows it, since it may
@@ -56,34 +50,9 @@ func (e *Engine) secrets() []string {
 }
 
 func (e *Engine) prepare(ctx context.Context, w *workspace, request Request) error {
-	home := filepath.Join(w.dir, "home")
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return err
-	}
-	// Providers put sockets in TMPDIR, and a socket's path may have about 100 bytes, so it cannot be
-	// under WorkDir. The link is made first: whenever the folder exists, Sweep can find it.
-	temp := filepath.Join(os.TempDir(), "stoker-"+rand.Text()[:12])
-	if err := os.Symlink(temp, filepath.Join(w.dir, tempLink)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(temp, 0o700); err != nil {
-		return err
-	}
-	for _, plugin := range e.Plugins {
-		folder := filepath.Join(home, "plugins", "resource-"+plugin.Name+"-v"+plugin.Version)
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return err
-		}
-		if err := os.Symlink(plugin.Path, filepath.Join(folder, "pulumi-resource-"+plugin.Name)); err != nil {
-			return err
-		}
-	}
-
-	w.command = &command{reporter: w.reporter, process: supervisor.Command{
-		Path: e.CLI, Dir: w.dir, Record: filepath.Join(w.dir, sessionRecord), Interrupt: request.Interrupt, Deadline: request.Stack.Deadline,
-		Env: slices.Concat([]string{"HOME=" + home, "USER=stoker"}, request.Stack.Env, []string{
-			"TMPDIR=" + temp,
-			"PULUMI_HOME=" + home,
+	w.command = &command{site: w.site, reporter: w.reporter, process: supervisor.Command{
+		Path: e.CLI, Interrupt: request.Interrupt, Deadline: request.Stack.Deadline,
+		Env: []string{
 			"PULUMI_BACKEND_URL=" + e.StateURL,
 			"PULUMI_CONFIG_PASSPHRASE=" + e.Passphrase,
 			"PULUMI_AUTOMATION_API=true",
@@ -92,9 +61,9 @@ func (e *Engine) prepare(ctx context.Context, w *workspace, request Request) err
 			"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
 			"PULUMI_DIY_BACKEND_NO_LEGACY_WARNING=true",     // Else every start lists all stacks.
 			"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER=true", // The workspace is new, so only the state has the salt.
-		}),
+		},
 	}}
-	local, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.dir), auto.Pulumi(w.command), auto.Program(request.Program),
+	local, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(w.Dir), auto.Pulumi(w.command), auto.Program(request.Program),
 		auto.SecretsProvider("passphrase"),
 		auto.Project(pulumiworkspace.Project{
 			Name:    tokens.PackageName(backend.Project(request.Stack.Name)),
@@ -105,16 +74,4 @@ func (e *Engine) prepare(ctx context.Context, w *workspace, request Request) err
 	}
 	w.stack, err = auto.SelectStack(ctx, request.Stack.Name, local)
 	return err
-}
-
-func removeWorkspace(ctx context.Context, dir string) error {
-	if err := supervisor.Reap(ctx, filepath.Join(dir, sessionRecord)); err != nil {
-		return err
-	}
-	if temp, err := os.Readlink(filepath.Join(dir, tempLink)); err == nil {
-		if err := os.RemoveAll(temp); err != nil {
-			return err
-		}
-	}
-	return os.RemoveAll(dir)
 }

@@ -62,7 +62,7 @@ func TestTheEngineGetsNoSecretOfStokersAndLeavesNothing(t *testing.T) {
 	create.Wait()
 
 	var names []string
-	for _, process := range s.engineProcesses() {
+	for _, process := range testbed.AllProcesses(t, s.dataDir) {
 		names = append(names, process.Name)
 		for _, secret := range []string{testbed.Token, masterKey, "private"} {
 			if strings.Contains(strings.Join(process.Env, "\n"), secret) {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -127,7 +128,7 @@ func install(t *testing.T) *site {
 }
 
 func (in *site) environment() []string {
-	return append([]string{"STOKER_ADMIN_TOKEN=" + testbed.Token, "TMPDIR=" + in.tempDir, "STOKER_DATA_DIR=" + in.dataDir}, in.env...)
+	return append([]string{"STOKER_ADMIN_TOKEN=" + testbed.Token, "TMPDIR=" + in.tempDir, "STOKER_DATA_DIR=" + in.dataDir, "STOKER_SPARES=1"}, in.env...)
 }
 
 // run returns what a command that must succeed has said.
@@ -169,15 +170,21 @@ func (in *site) engineProcesses() []testbed.Process {
 	return testbed.EngineProcesses(in.t, in.dataDir)
 }
 
+// wantNothingLeft allows only the one spare.
 func (in *site) wantNothingLeft() {
 	in.t.Helper()
 	for _, process := range in.engineProcesses() {
 		in.t.Errorf("process %d is left: %s", process.PID, process.Name)
 	}
-	for _, dir := range []string{in.tempDir, filepath.Join(in.dataDir, "work")} {
-		if names := testbed.Entries(in.t, dir); names != nil {
-			in.t.Errorf("left in %s: %v", dir, names)
-		}
+	// A spare's link to its temporary folder is made before that folder, so those are listed first.
+	temps, work := testbed.Entries(in.t, in.tempDir), filepath.Join(in.dataDir, "work")
+	sites := testbed.Entries(in.t, work)
+	if len(sites) == 1 && testbed.IsSpare(filepath.Join(work, sites[0])) {
+		temp, _ := os.Readlink(filepath.Join(work, sites[0], "tmp")) // It may not be made yet.
+		sites, temps = nil, slices.DeleteFunc(temps, func(name string) bool { return name == filepath.Base(temp) })
+	}
+	if len(sites)+len(temps) > 0 {
+		in.t.Errorf("left in %s: %v, and in %s: %v", work, sites, in.tempDir, temps)
 	}
 }
 

@@ -74,7 +74,7 @@ func TestAnEngineCutOffInACreateForgetsNothing(t *testing.T) {
 		}, "cancelled", false},
 		"Stoker killed": {func(s *site, _ string) {
 			s.kill()
-			testbed.Eventually(s.t, "the engine ends with Stoker", func() bool { return s.engineProcesses() == nil })
+			testbed.Eventually(s.t, "the engine and its spare end with Stoker", func() bool { return testbed.AllProcesses(s.t, s.dataDir) == nil })
 			s.restart()
 		}, "interrupted", true},
 		"the CLI killed":        {killing(cliProcess), "interrupted", true},

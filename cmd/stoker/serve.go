@@ -25,6 +25,7 @@ type serveCommand struct {
 	Proxies       int           `default:"0" help:"How many proxies add to X-Forwarded-For before Stoker. Rate limits go by the address before theirs."`
 	MetricsListen string        `placeholder:"ADDRESS" help:"A second address, which serves /metrics with no token."`
 	Workers       int           `default:"4" help:"How many runs may be active at once in this process."`
+	Spares        int           `default:"2" help:"How many providers are kept started, so that a run need not wait for one. With 0, the Pulumi CLI starts its own."`
 	ShutdownGrace time.Duration `default:"25s" help:"How long active runs may go on after SIGTERM."`
 	Lease         time.Duration `default:"20s" help:"With --database-url: how long a silent replica keeps its stacks."`
 	KeepEvents    time.Duration `default:"2160h" help:"How long a run's log is kept. The default is 90 days."`
@@ -46,6 +47,8 @@ func (c serveCommand) Validate() error {
 	switch {
 	case c.Workers < 1 || c.Workers > 1000:
 		return errors.New("--workers must be from 1 to 1000")
+	case c.Spares < 0 || c.Spares > 100:
+		return errors.New("--spares must be from 0 to 100")
 	case c.Lease < 4*time.Second || c.Lease > time.Hour:
 		return errors.New("--lease must be from 4s to 1h")
 	case c.KeepEvents <= 0 || c.KeepHistory < 1:
@@ -80,7 +83,7 @@ func (c serveCommand) settings(log *slog.Logger) (server.Config, error) {
 		Policies: loaded.Policies, Access: loaded.Access, PublicURL: c.publicURL(), Proxies: c.Proxies,
 		Environments: loaded.Environments, Catalog: loaded.Catalog, Templates: loaded.Templates, Places: places, RebuildState: c.RebuildState,
 		Sandbox: c.Fleet.Data.Sandbox, Listen: c.Listen, MetricsListen: c.MetricsListen, Tools: c.Fleet.Tools.options(), Log: log,
-		Workers: c.Workers, Lease: c.Lease, Retention: runner.Retention{Events: c.KeepEvents, History: c.KeepHistory},
+		Workers: c.Workers, Spares: c.Spares, Lease: c.Lease, Retention: runner.Retention{Events: c.KeepEvents, History: c.KeepHistory},
 		AdminToken: secret("STOKER_ADMIN_TOKEN"),
 	}, cmp.Or(err, chatErr)
 }

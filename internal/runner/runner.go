@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +33,8 @@ type Config struct {
 	// Clouds has one for each environment, by its name.
 	Clouds  map[string]Cloud
 	Workers int
+	// Spares is how many engines are started ahead of need.
+	Spares int
 	// Lease is how long a silent replica of a shared store keeps its stacks.
 	Lease     time.Duration
 	Retention Retention
@@ -50,10 +54,11 @@ type Retention struct {
 // Runner is the workers of one process.
 type Runner struct {
 	Config
-	jobs      *river.Client[*sql.Tx]
-	term      atomic.Pointer[term]
-	stopLoops context.CancelFunc
-	loops     sync.WaitGroup
+	jobs       *river.Client[*sql.Tx]
+	term       atomic.Pointer[term]
+	stopLoops  context.CancelFunc
+	stopSpares func() error
+	loops      sync.WaitGroup
 }
 
 // Start recovers from the previous process, and starts the workers.
@@ -75,8 +80,13 @@ func Start(ctx context.Context, config Config) (*Runner, error) {
 		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
+	var envs [][]string
+	for _, name := range slices.Sorted(maps.Keys(r.Clouds)) {
+		envs = append(envs, r.Clouds[name].EngineEnv)
+	}
+	r.stopSpares = r.Engine.StartAhead(r.Spares, envs...)
 	if err := r.startJobs(ctx); err != nil {
-		return nil, err
+		return nil, errors.Join(err, r.stopSpares())
 	}
 	ctx, r.stopLoops = context.WithCancel(ctx)
 	r.loops.Go(func() { r.every(ctx, r.Lease/10, r.Lease/4, "the lease could not be renewed", r.keepTerm) })
@@ -133,7 +143,7 @@ func (r *Runner) Stop(grace context.Context) error {
 	}
 	r.stopLoops()
 	r.loops.Wait()
-	return errors.Join(err, r.leave(ctx))
+	return errors.Join(err, r.stopSpares(), r.leave(ctx))
 }
 
 // atLeast drops the records of a library that says at length that all is well.

@@ -51,7 +51,7 @@ type Config struct {
 	Listen, MetricsListen string
 	Places                installation.Places
 	RebuildState          bool
-	Workers               int
+	Workers, Spares       int
 	Lease                 time.Duration
 	Retention             runner.Retention
 	// AdminToken is kept in the data folder if it is not given.

@@ -36,7 +36,7 @@ func (s *Server) startRunner(ctx context.Context, workDir string) error {
 	courier := &notify.Courier{Fleet: s.fleet, Webhooks: s.config.Webhooks, ToSlack: s.slack.Deliver, URL: s.publicURL(), Log: s.config.Log}
 	s.runner, err = runner.Start(ctx, runner.Config{
 		Fleet: s.fleet, Store: s.db, State: s.state, Clouds: clouds, Log: s.config.Log,
-		Workers: s.config.Workers, Lease: s.config.Lease, Retention: s.config.Retention,
+		Workers: s.config.Workers, Spares: s.config.Spares, Lease: s.config.Lease, Retention: s.config.Retention,
 		MoreJobs: func(jobs *river.Config, replicaID func() string) {
 			timed.AddJobs(jobs, replicaID)
 			courier.AddJobs(jobs)

@@ -29,6 +29,15 @@ type supervised struct {
 	wait      func() (int, error)
 }
 
+func open(t *testing.T, record string) *Session {
+	t.Helper()
+	session, err := Start(Place{Env: []string{"PATH=" + os.Getenv("PATH")}, Record: record})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return session
+}
+
 // start returns once the script has printed its child's id.
 func start(t *testing.T, script string) supervised {
 	t.Helper()
@@ -39,15 +48,13 @@ func startUntil(t *testing.T, script string, deadline func() time.Time) supervis
 	t.Helper()
 	ctx, kill := context.WithCancel(t.Context())
 	s := supervised{record: filepath.Join(t.TempDir(), "record"), interrupt: make(chan struct{}), kill: kill}
+	session := open(t, s.record)
 	reader, writer := io.Pipe()
 	var code int
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		code, err = Run(ctx, Command{
-			Path: "/bin/bash", Args: []string{"-c", script}, Env: []string{"PATH=" + os.Getenv("PATH")},
-			Stdout: writer, Record: s.record, Interrupt: s.interrupt, Deadline: deadline,
-		})
+		code, err = session.Run(ctx, Command{Path: "/bin/bash", Args: []string{"-c", script}, Stdout: writer, Interrupt: s.interrupt, Deadline: deadline})
 		ended <- errors.Join(err, writer.Close())
 	}()
 	s.wait = func() (int, error) {
@@ -109,7 +116,7 @@ func TestACallerThatFreezesLosesItsCommand(t *testing.T) {
 func TestNothingStartsPastItsDeadline(t *testing.T) {
 	t.Parallel()
 	var said strings.Builder
-	_, err := Run(t.Context(), Command{Path: "/bin/echo", Args: []string{"started"}, Stdout: &said, Record: filepath.Join(t.TempDir(), "record"), Deadline: time.Now})
+	_, err := open(t, filepath.Join(t.TempDir(), "record")).Run(t.Context(), Command{Path: "/bin/echo", Args: []string{"started"}, Stdout: &said, Deadline: time.Now})
 	if !errors.Is(err, ErrKilled) || said.Len() > 0 {
 		t.Errorf("it said %q, and ended with %v", &said, err)
 	}

@@ -6,11 +6,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/stoker/stoker/internal/config"
 	"github.com/stoker/stoker/internal/installation"
@@ -72,7 +69,7 @@ func Start(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) *server.Ser
 	settings := server.Config{
 		Environments: loaded.Environments, Catalog: loaded.Catalog, Templates: loaded.Templates,
 		Sandbox: true, Listen: "127.0.0.1:0", Places: installation.Places{Dir: t.TempDir()}, AdminToken: Token,
-		Workers: 2, Lease: 20 * time.Second, Retention: runner.Retention{Events: time.Hour, History: 20},
+		Workers: 2, Spares: 1, Lease: 20 * time.Second, Retention: runner.Retention{Events: time.Hour, History: 20},
 		Tools: ToolOptions(), Log: logs.New(t.Output(), logs.Text, slog.LevelWarn),
 	}
 	for _, change := range edit {
@@ -107,29 +104,6 @@ func (c *Cloud) Configure(t testing.TB, text string) func(*server.Config) {
 // AddProd is an edit for Serve. It adds the environment prod, as another project of this emulator.
 func (c *Cloud) AddProd(settings *server.Config) {
 	settings.Environments = append(settings.Environments, model.Environment{Name: "prod", Project: "acme-prod", EmulatorURL: c.URL})
-}
-
-// Process is a process of an engine: a supervisor, a CLI or a provider.
-type Process struct {
-	PID       int
-	Name      string
-	Args, Env []string
-}
-
-// EngineProcesses lists the processes of the engines that work somewhere under dir.
-func EngineProcesses(t testing.TB, dir string) (found []Process) {
-	t.Helper()
-	all, err := process.Processes()
-	Check(t, err)
-	for _, p := range all {
-		// Both fail for a process that has ended, or is another user's.
-		env, _ := p.Environ()
-		args, _ := p.CmdlineSlice()
-		if len(args) > 0 && strings.Contains(strings.Join(env, "\n"), "PULUMI_HOME="+dir+"/") {
-			found = append(found, Process{int(p.Pid), filepath.Base(args[0]), args, env})
-		}
-	}
-	return found
 }
 
 // Entries lists the names in a folder.

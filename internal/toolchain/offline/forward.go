@@ -88,6 +88,10 @@ func (f *forwarder) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginI
 	return &rpc.PluginInfo{Version: f.version}, nil
 }
 
+func (f *forwarder) Attach(ctx context.Context, request *rpc.PluginAttach) (*emptypb.Empty, error) {
+	return f.bridge.Attach(ctx, request)
+}
+
 // Cancel does nothing. It comes in the middle of a create, and that create must finish to be recorded.
 func (f *forwarder) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, nil

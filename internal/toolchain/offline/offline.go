@@ -19,6 +19,7 @@ import (
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/stoker/stoker/internal/loopback"
 )
@@ -61,7 +62,18 @@ func serve(engineArgs []string) error {
 	if err != nil {
 		return err
 	}
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageBytes))
+	rpc.RegisterResourceProviderServer(server, &forwarder{bridge: bridge, version: os.Getenv(versionVariable)})
+	rpc.RegisterEngineServer(server, logsToStderr{})
+	served := make(chan error, 1)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err == nil {
+		go func() { served <- server.Serve(listener) }()
+		// Started ahead, it has no engine yet, and the bridge panics in Parameterize if it has none to log to.
+		if len(engineArgs) == 0 {
+			_, err = bridge.Attach(ctx, &rpc.PluginAttach{Address: listener.Addr().String()})
+		}
+	}
 	if err == nil {
 		err = parameterize(ctx, bridge)
 	}
@@ -71,17 +83,25 @@ func serve(engineArgs []string) error {
 		return err
 	}
 
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageBytes))
-	rpc.RegisterResourceProviderServer(server, &forwarder{bridge: bridge, version: os.Getenv(versionVariable)})
 	fmt.Println(listener.Addr().(*net.TCPAddr).Port)
 	go func() {
 		<-exited
 		server.Stop()
 	}()
-	if err := server.Serve(listener); ctx.Err() == nil {
+	if err := <-served; ctx.Err() == nil {
 		return errors.Join(errors.New("the bridge ended by itself"), err)
 	}
 	return nil
+}
+
+// logsToStderr is the bridge's engine until the real one attaches.
+type logsToStderr struct{ rpc.UnimplementedEngineServer }
+
+func (logsToStderr) Log(_ context.Context, request *rpc.LogRequest) (*emptypb.Empty, error) {
+	if request.GetSeverity() >= rpc.LogSeverity_WARNING {
+		fmt.Fprintln(os.Stderr, request.GetMessage())
+	}
+	return &emptypb.Empty{}, nil
 }
 
 // requireEmulator is the last of the checks that keep this provider away from real Google Cloud.

@@ -1,0 +1,90 @@
+package stacks
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/stoker/stoker/internal/supervisor"
+)
+
+const (
+	tempLink      = "tmp"
+	sessionRecord = "session"
+)
+
+// site is the folder and the environment of one operation. It knows nothing of the stack, so it can be
+// made ahead.
+type site struct {
+	supervisor.Place
+	// plugins are the providers' executables, under the names by which the CLI would start them.
+	plugins []string
+	// waiting, if set, has the providers started, and attach is the variable that tells the CLI where they are.
+	waiting *supervisor.Session
+	attach  string
+}
+
+// newSite returns a site to remove, even with an error.
+func (e *Engine) newSite(env []string) (*site, error) {
+	dir := filepath.Join(e.WorkDir, rand.Text())
+	// Providers put sockets in TMPDIR, and a socket's path may have about 100 bytes, so it cannot be under WorkDir.
+	home, temp := filepath.Join(dir, "home"), filepath.Join(os.TempDir(), "stoker-"+rand.Text()[:12])
+	s := &site{Place: supervisor.Place{
+		Dir: dir, Record: filepath.Join(dir, sessionRecord),
+		Env: slices.Concat([]string{"HOME=" + home, "USER=stoker"}, env, []string{"TMPDIR=" + temp, "PULUMI_HOME=" + home}),
+	}}
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return s, err
+	}
+	// The link is made first: whenever the folder exists, Sweep can find it.
+	if err := os.Symlink(temp, filepath.Join(dir, tempLink)); err != nil {
+		return s, err
+	}
+	if err := os.Mkdir(temp, 0o700); err != nil {
+		return s, err
+	}
+	for _, plugin := range e.Plugins {
+		path := filepath.Join(home, "plugins", "resource-"+plugin.Name+"-v"+plugin.Version, "pulumi-resource-"+plugin.Name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return s, err
+		}
+		if err := os.Symlink(plugin.Path, path); err != nil {
+			return s, err
+		}
+		s.plugins = append(s.plugins, path)
+	}
+	return s, nil
+}
+
+// run gives the providers that are waiting to the first command alone. Any later one starts its own.
+func (s *site) run(ctx context.Context, command supervisor.Command) (code int, err error) {
+	session := s.waiting
+	if s.waiting = nil; session != nil {
+		command.Env = append(command.Env, s.attach)
+	} else if session, err = supervisor.Start(s.Place); err != nil {
+		return 0, err
+	}
+	return session.Run(ctx, command)
+}
+
+func (s *site) remove(ctx context.Context) (err error) {
+	if s.waiting != nil {
+		err = s.waiting.Close()
+	}
+	return errors.Join(err, removeSite(context.WithoutCancel(ctx), s.Dir))
+}
+
+func removeSite(ctx context.Context, dir string) error {
+	if err := supervisor.Reap(ctx, filepath.Join(dir, sessionRecord)); err != nil {
+		return err
+	}
+	if temp, err := os.Readlink(filepath.Join(dir, tempLink)); err == nil {
+		if err := os.RemoveAll(temp); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(dir)
+}

@@ -1,0 +1,152 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stoker/stoker/internal/supervisor"
+)
+
+const (
+	// spareStartLimit is how long a provider may take to name its port.
+	spareStartLimit = 2 * time.Minute
+	// replaceAfter keeps the start of a spare from slowing a short operation. A long one mostly waits for Google.
+	replaceAfter = 2 * time.Second
+)
+
+// spare is a site whose providers are started before the CLI. A provider keeps its configuration for as
+// long as its process lives, so a spare serves one operation.
+type spare struct {
+	env     []string
+	abandon context.CancelFunc
+	// site and err are set once started is closed.
+	started chan struct{}
+	site    *site
+	err     error
+}
+
+// spares are those that wait for an operation, oldest first.
+type spares struct {
+	engine *Engine
+	limit  int
+
+	mu       sync.Mutex
+	waiting  []*spare
+	removing sync.WaitGroup
+}
+
+// StartAhead keeps count sets of providers started, so that Run need not wait for one. It begins with
+// the given values of Stack.Env, and goes on with those that were used last. Call it once, after Sweep and
+// before the first operation, and call stop after the last.
+func (e *Engine) StartAhead(count int, envs ...[]string) (stop func() error) {
+	pool := &spares{engine: e, limit: count}
+	if count > 0 {
+		e.spares = pool
+	}
+	for i := 0; i < count && len(envs) > 0; i++ {
+		pool.waiting = append(pool.waiting, pool.start(envs[i%len(envs)]))
+	}
+	return pool.stop
+}
+
+func (p *spares) start(env []string) *spare {
+	ctx, abandon := context.WithTimeout(context.Background(), spareStartLimit)
+	s := &spare{env: env, abandon: abandon, started: make(chan struct{})}
+	go func() {
+		defer close(s.started)
+		defer abandon()
+		if s.site, s.err = p.engine.newSite(env); s.err == nil {
+			s.err = s.site.startProviders(ctx, p.engine.Plugins)
+		}
+	}()
+	return s
+}
+
+func (s *site) startProviders(ctx context.Context, plugins []Plugin) (err error) {
+	if s.waiting, err = supervisor.Start(s.Place); err != nil {
+		return err
+	}
+	ports, err := s.waiting.Park(ctx, s.plugins)
+	for i, port := range ports {
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return err
+		}
+		ports[i] = plugins[i].Name + ":" + port
+	}
+	s.attach = "PULUMI_DEBUG_PROVIDERS=" + strings.Join(ports, ",")
+	return err
+}
+
+// take returns a site with its providers awake, or nil if they could not be started. If none waits, one is
+// started now: left to itself, the CLI would start the provider twice, for the state and for the program.
+func (p *spares) take(ctx context.Context, env []string) *site {
+	p.mu.Lock()
+	var s *spare
+	if at := p.indexOf(env); at >= 0 {
+		s = p.waiting[at]
+		p.waiting = slices.Delete(p.waiting, at, at+1)
+	} else {
+		s = p.start(env)
+	}
+	p.mu.Unlock()
+
+	defer context.AfterFunc(ctx, s.abandon)()
+	<-s.started
+	ctx, cancel := context.WithTimeout(ctx, spareStartLimit)
+	defer cancel()
+	if s.err == nil && s.site.waiting.Wake(ctx) == nil {
+		return s.site
+	}
+	_ = s.discard() // What is left, the next Sweep finds.
+	return nil
+}
+
+func (p *spares) indexOf(env []string) int {
+	return slices.IndexFunc(p.waiting, func(s *spare) bool { return slices.Equal(s.env, env) })
+}
+
+// replaceSoon fills the pool after a while, or when now is called.
+func (p *spares) replaceSoon(env []string) (now func()) {
+	fill := sync.OnceFunc(func() { p.fill(env) })
+	timer := time.AfterFunc(replaceAfter, fill)
+	return func() {
+		timer.Stop()
+		fill()
+	}
+}
+
+func (p *spares) fill(env []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiting) > 0 && len(p.waiting) == p.limit && p.indexOf(env) < 0 {
+		oldest := p.waiting[0]
+		p.waiting = p.waiting[1:]
+		p.removing.Go(func() { _ = oldest.discard() }) // What is left, the next Sweep finds.
+	}
+	for len(p.waiting) < p.limit {
+		p.waiting = append(p.waiting, p.start(env))
+	}
+}
+
+func (s *spare) discard() error {
+	s.abandon()
+	<-s.started
+	return s.site.remove(context.Background())
+}
+
+func (p *spares) stop() (err error) {
+	p.mu.Lock()
+	waiting := p.waiting
+	p.waiting, p.limit = nil, 0
+	p.mu.Unlock()
+	for _, s := range waiting {
+		err = errors.Join(err, s.discard())
+	}
+	p.removing.Wait()
+	return err
+}

@@ -1,0 +1,104 @@
+package stacks_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/stacks"
+)
+
+// startAhead keeps one spare, and checks at the end that stopping leaves nothing.
+func (b *bench) startAhead() {
+	b.hasSpares = true
+	stop := b.StartAhead(1, b.stack.Env)
+	b.t.Cleanup(func() {
+		testbed.Check(b.t, stop())
+		if files, processes := testbed.Entries(b.t, b.WorkDir), testbed.AllProcesses(b.t, b.WorkDir); files != nil || processes != nil {
+			b.t.Errorf("the spares left %v and %v", files, processes)
+		}
+	})
+}
+
+func providersOf(processes []testbed.Process) []testbed.Process {
+	return slices.DeleteFunc(processes, func(p testbed.Process) bool { return p.Name != "pulumi-resource-gcp" })
+}
+
+// providersOfAnUp are those that the engine has while it creates or changes a pool.
+func (b *bench) providersOfAnUp(env string) (providers []testbed.Process) {
+	b.t.Helper()
+	declare := pool(b.t, env)
+	b.run(stacks.Request{Operation: stacks.Up, Program: func(ctx *pulumi.Context) error {
+		providers = providersOf(testbed.EngineProcesses(b.t, b.WorkDir))
+		return declare(ctx)
+	}})
+	if live := b.cloud.Pool("pool").GetTemplate().GetContainers()[0].GetEnv()[0]; live.GetName()+": "+live.GetValue() != env {
+		b.t.Errorf("the pool has %v, want %s", live, env)
+	}
+	return providers
+}
+
+func TestASpareServesOneOperation(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.startAhead()
+	var used []int
+	for _, env := range []string{"A: first", "A: second"} {
+		spare := providersOf(testbed.AwaitSpares(t, b.WorkDir, 1))[0]
+		if known := strings.Join(spare.Env, " "); strings.Contains(known, b.Passphrase) || strings.Contains(known, b.StateURL) {
+			t.Errorf("a spare can open the state: %s", known)
+		}
+		if got := b.providersOfAnUp(env); len(got) != 1 || got[0].PID != spare.PID || slices.Contains(used, spare.PID) {
+			t.Errorf("the up had the providers %v; the spare was %d, and earlier ones %v", got, spare.PID, used)
+		}
+		used = append(used, spare.PID)
+	}
+}
+
+func TestASpareNeverServesAnotherEnvironment(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.startAhead()
+	testbed.AwaitSpares(t, b.WorkDir, 1)
+
+	const identity = "WHO=another"
+	b.stack.Env = append(slices.Clone(b.stack.Env), identity)
+	if got := b.providersOfAnUp("A: b"); len(got) != 1 || !slices.Contains(got[0].Env, identity) {
+		t.Errorf("the up had the providers %v", got)
+	}
+	testbed.Eventually(t, "the only spare is for the environment that was used last", func() bool {
+		spares := providersOf(testbed.AllProcesses(t, b.WorkDir))
+		return len(spares) == 1 && slices.Contains(spares[0].Env, identity)
+	})
+}
+
+func TestASpareThatLostAProcessIsNotUsed(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.startAhead()
+	for i, pick := range []func([]testbed.Process, func(a, b testbed.Process) int) testbed.Process{slices.MinFunc[[]testbed.Process], slices.MaxFunc[[]testbed.Process]} {
+		victim := pick(testbed.AwaitSpares(t, b.WorkDir, 1), func(a, b testbed.Process) int { return a.PID - b.PID })
+		testbed.Check(t, syscall.Kill(victim.PID, syscall.SIGKILL))
+		testbed.Eventually(t, "it has died", func() bool {
+			return !slices.ContainsFunc(testbed.AllProcesses(t, b.WorkDir), func(p testbed.Process) bool { return p.PID == victim.PID })
+		})
+		b.providersOfAnUp(fmt.Sprintf("A: try%d", i))
+	}
+}
+
+func TestAProviderThatCannotStartAheadIsStartedByTheCLI(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	script := filepath.Join(t.TempDir(), "provider")
+	testbed.Check(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/bash\n[ $# = 0 ] && exit 1\nexec -a pulumi-resource-gcp '%s' \"$@\"\n", b.Plugins[0].Path), 0o700))
+	b.Plugins[0].Path = script
+	b.startAhead()
+	b.providersOfAnUp("A: b")
+}
