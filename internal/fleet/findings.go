@@ -108,6 +108,23 @@ func (f *Fleet) Findings(ctx context.Context, actor model.Actor) (findings Findi
 	return findings, nil
 }
 
+// unmanagedGPUs tells only an admin of any.
+func (f *Fleet) unmanagedGPUs(ctx context.Context, actor model.Actor) (gpus int, err error) {
+	if !actor.Admin {
+		return 0, nil
+	}
+	for _, env := range f.environmentsOf(actor) {
+		watch, err := f.store.Watch(ctx, env.Name)
+		if err != nil {
+			return 0, err
+		}
+		for _, workload := range watch.Unmanaged {
+			gpus += workload.Footprint.GPUsMax
+		}
+	}
+	return gpus, nil
+}
+
 // shownTo leaves out other teams' stacks. What is no team's is for an admin alone.
 func shownTo(actor model.Actor, r model.Report) model.Report {
 	others := func(s model.StackDrift) bool { return !actor.Is(model.Viewer, s.Team, s.Env) }

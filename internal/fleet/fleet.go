@@ -31,6 +31,7 @@ type Fleet struct {
 	readState    func(ctx context.Context, stackID string) ([]byte, error)
 	onStatus     func(context.Context, model.Run)
 	clock        func() time.Time
+	feeds        feeds
 }
 
 // Config is what a Fleet works with.

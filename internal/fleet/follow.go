@@ -57,32 +57,39 @@ func (f *Fleet) Events(ctx context.Context, actor model.Actor, id string) (model
 // Follow delivers a run's events from the one after an id, each once and in order, until the last. It
 // delivers an empty batch at first, now and then during a silence, and when the run's place changes.
 func (f *Fleet) Follow(ctx context.Context, actor model.Actor, id string, after int, deliver func(model.Run, []model.Event) error) error {
-	wake, stop := f.store.Listen(eventsOf(id))
-	defer stop()
-	for {
-		run, err := f.Run(ctx, actor, id)
-		if err != nil {
+	var shared *feed
+	for end := new(logEnd); ; end = shared.latest.Load() {
+		run, events, err := f.catchUp(ctx, actor, id, end, &after, deliver)
+		if err != nil || endsLog(events) || (run.Status.Ended() && len(events) == 0) {
 			return err
 		}
-		events, err := f.store.Events(ctx, id, after, eventBatch)
-		if err != nil {
-			return err
-		}
-		done := len(events) > 0 && events[len(events)-1].Type == model.EventDone
-		if done && !run.Status.Ended() { // It ended between the two reads.
-			continue
-		}
-		if err := deliver(run, events); err != nil || done || (run.Status.Ended() && len(events) == 0) {
-			return err
-		}
-		if after = lastID(events, after); len(events) == eventBatch {
-			continue
+		if shared == nil {
+			var leave func()
+			shared, leave = f.feeds.join(ctx, f.store, id, after)
+			defer leave() //nolint:gocritic // It is reached once.
+			continue // The feed may have moved on since the read above.
 		}
 		select {
-		case <-wake:
-		case <-time.After(lookAgain):
+		case <-end.outdated:
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+	}
+}
+
+// catchUp delivers what there is after an id, moves that on, and returns the last batch. A reader that is
+// behind the feed reads the store by itself, and so holds up nobody.
+func (f *Fleet) catchUp(ctx context.Context, actor model.Actor, id string, end *logEnd, after *int, deliver func(model.Run, []model.Event) error) (run model.Run, events []model.Event, err error) {
+	if events, known := end.since(*after); known && actor.Is(model.Viewer, end.run.Team, end.run.Env) {
+		*after = lastID(events, *after)
+		return end.run, events, deliver(end.run, events)
+	}
+	for {
+		if run, events, err = readLog(ctx, f.store, id, *after, func() (model.Run, error) { return f.Run(ctx, actor, id) }); err == nil {
+			err = deliver(run, events)
+		}
+		if *after = lastID(events, *after); err != nil || len(events) < eventBatch || endsLog(events) {
+			return run, events, err
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (c *change) accrue(ctx context.Context) error {
 	from, err := time.Parse(time.RFC3339Nano, text)
 	if err != nil { // Nothing has been counted yet.
 		from = c.now
-	} else if c.now.Sub(from) < time.Second { // It reads every stack, so a burst of changes shares one.
+	} else if c.now.Sub(from) < time.Second { // A burst of changes shares one.
 		return nil
 	}
 	for from.Before(c.now) {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/stoker/stoker/internal/cost"
@@ -62,20 +61,21 @@ func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery)
 }
 
 // Expiring lists the stacks whose expiry is near, the nearest first.
-func (f *Fleet) Expiring(ctx context.Context, actor model.Actor) (stacks []Stack, err error) {
-	found, err := f.store.AllStacks(ctx, store.StackFilter{Actor: actor, NeedAttention: true})
+func (f *Fleet) Expiring(ctx context.Context, actor model.Actor, limit int) (stacks []Stack, err error) {
+	found, err := f.store.Expiring(ctx, actor, limit)
 	for _, stack := range found {
-		if stack.Expiry != nil && stack.Expiry.Near {
-			stacks = append(stacks, f.priced(stack))
-		}
+		stacks = append(stacks, f.priced(stack))
 	}
-	slices.SortStableFunc(stacks, func(a, b Stack) int { return a.Expiry.At.Compare(b.Expiry.At) })
 	return stacks, err
 }
 
 // Totals sums up the stacks that the actor may see.
 func (f *Fleet) Totals(ctx context.Context, actor model.Actor) (model.Totals, error) {
-	return f.store.Totals(ctx, store.StackFilter{Actor: actor})
+	totals, err := f.store.Totals(ctx, actor)
+	if err == nil {
+		totals.UnmanagedGPUs, err = f.unmanagedGPUs(ctx, actor)
+	}
+	return totals, err
 }
 
 // appliedSpec is nil while no version is deployed.

@@ -8,6 +8,8 @@ type Totals struct {
 	Footprint                   Footprint
 	// Unpriced counts the live stacks that the footprint leaves out.
 	Unpriced int
+	// UnmanagedGPUs is the most GPUs of the workloads that are no stack's.
+	UnmanagedGPUs int
 }
 
 // StackCount sums up the stacks of one environment that have one status.

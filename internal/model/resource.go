@@ -1,6 +1,7 @@
 package model
 
 import (
+	"path"
 	"strings"
 
 	"github.com/stoker/stoker/internal/kinds"
@@ -20,6 +21,9 @@ func (k ResourceKey) Place() (region, name string) {
 	parts := strings.Split(string(k), "/")
 	return parts[1], parts[3]
 }
+
+// Collection is the Names of the key's kind.
+func (k ResourceKey) Collection() string { return path.Base(path.Dir(string(k))) }
 
 // MovedTo is the key of the same workload under another spec.
 func (k ResourceKey) MovedTo(s spec.Spec) ResourceKey {

@@ -10,13 +10,13 @@ import (
 // AddSpend charges each team for some hours of a day at what its stacks now cost. A job's hourly cost is
 // that of an execution, so it counts with the mean of its month.
 func (tx *Tx) AddSpend(ctx context.Context, day time.Time, hours, hoursPerMonth float64) error {
-	const isJob, span, month = `resource_key LIKE '%/jobs/%'`, `CAST($2 AS DOUBLE PRECISION)`, `CAST($3 AS DOUBLE PRECISION)`
+	const isJob, span, month = `collection = 'jobs'`, `CAST($2 AS DOUBLE PRECISION) / 1e6`, `CAST($3 AS DOUBLE PRECISION)`
 	return tx.exec(ctx, `INSERT INTO spend (day, team, dollars_min, dollars_max, dollars_saved)
 		SELECT CAST($1 AS BIGINT), team,
 			`+span+` * sum(CASE WHEN `+isJob+` THEN monthly_min / `+month+` ELSE hourly_min END),
 			`+span+` * sum(CASE WHEN `+isJob+` THEN monthly_max / `+month+` ELSE hourly_max END),
 			`+span+` * sum(hourly_saved)
-		FROM stacks WHERE holds_resources GROUP BY team
+		FROM totals WHERE holds_resources AND stacks > 0 GROUP BY team
 		ON CONFLICT (day, team) DO UPDATE SET dollars_min = spend.dollars_min + excluded.dollars_min,
 			dollars_max = spend.dollars_max + excluded.dollars_max, dollars_saved = spend.dollars_saved + excluded.dollars_saved`,
 		millis{&day}, hours, hoursPerMonth)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -14,9 +13,13 @@ import (
 const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
 	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
 	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key,
-	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, overlaps_itself, serving`
+	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, overlaps_itself, serving, collection, near_expiry`
 
 func stackFields(s *model.Stack) []any {
+	var nearExpiry time.Time
+	if s.Expiry != nil && s.Expiry.Near {
+		nearExpiry = s.Expiry.At
+	}
 	return []any{
 		&s.ID, &s.Env, &s.Name, &s.Team, &s.ResourceKey, &s.Intent, &s.Status, &s.Version, &s.AppliedVersion, jsonColumn(&s.Outputs),
 		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax,
@@ -24,6 +27,7 @@ func stackFields(s *model.Stack) []any {
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt}, &s.HeldKey,
 		&s.LostVersion, &s.Footprint.HourlySaved, jsonColumn(&s.Automation), jsonColumn(&s.Drift), millis{&s.DueAt}, millis{&s.DeepAt},
 		new(s.NeedsAttention()), new(s.Drift.Noteworthy()), new(s.Executions.Active > 1), jsonColumn(&s.Serving),
+		new(s.ResourceKey.Collection()), millis{&nearExpiry},
 	}
 }
 
@@ -133,20 +137,12 @@ func (r Reads) StackToCheck(ctx context.Context, now time.Time) (model.Stack, er
 		AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at = 0 AND cause = $2) ORDER BY s.deep_at LIMIT 1`, millis{&now}, model.CauseDailyCheck)
 }
 
-// Totals sums up the stacks that a filter keeps.
-func (r Reads) Totals(ctx context.Context, filter StackFilter) (model.Totals, error) {
-	where, args := filter.where()
-	unpriced := []string{"FALSE"}
-	for _, names := range kinds.NamesWithout(kinds.Price) {
-		unpriced = append(unpriced, `resource_key LIKE '%/`+names+`/%'`)
-	}
-	return one(ctx, r.db, "total", func(t *model.Totals) []any {
-		f := &t.Footprint
-		return []any{&t.Stacks, &t.Live, &t.NeedAttention, &f.GPUsMin, &f.GPUsMax, &f.HourlyMin, &f.HourlyMax, &f.MonthlyMin, &f.MonthlyMax, &t.Unpriced}
-	}, `SELECT count(*), count(*) FILTER (WHERE holds_resources), count(*) FILTER (WHERE needs_attention),
-		coalesce(sum(gpus_min), 0), coalesce(sum(gpus_max), 0), coalesce(sum(hourly_min), 0), coalesce(sum(hourly_max), 0),
-		coalesce(sum(monthly_min), 0), coalesce(sum(monthly_max), 0), count(*) FILTER (WHERE holds_resources AND (`+strings.Join(unpriced, " OR ")+`))
-		FROM stacks s `+where, args...)
+// Expiring lists the stacks that an actor may see whose expiry is near, the nearest first.
+func (r Reads) Expiring(ctx context.Context, actor model.Actor, limit int) ([]model.Stack, error) {
+	var c conditions
+	c.seenBy(actor, "s")
+	query := selectStacks + c.where() + ` AND s.near_expiry > 0 ORDER BY s.near_expiry, s.env, s.name LIMIT ` + c.arg(limit)
+	return all(ctx, r.db, stackWithSpec, query, c.args...)
 }
 
 // DoubtAllStacks has every stack repaired, and its previews count as outdated.
@@ -156,16 +152,18 @@ func (tx *Tx) DoubtAllStacks(ctx context.Context) error {
 
 // InsertStack adds a stack. Its first version is added separately.
 func (tx *Tx) InsertStack(ctx context.Context, stack model.Stack) error {
-	return tx.insert(ctx, "stacks", stackColumns, stackFields(&stack))
+	return tx.writeStack(ctx, stack.ID, func() error { return tx.insert(ctx, "stacks", stackColumns, stackFields(&stack)) })
 }
 
 // UpdateStack writes a stack that was read in the same transaction.
 func (tx *Tx) UpdateStack(ctx context.Context, stack model.Stack) error {
 	fields := stackFields(&stack)
-	return tx.exec(ctx, `UPDATE stacks SET (`+strings.TrimPrefix(stackColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+	return tx.writeStack(ctx, stack.ID, func() error {
+		return tx.exec(ctx, `UPDATE stacks SET (`+strings.TrimPrefix(stackColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+	})
 }
 
 // DeleteStack removes a stack with its versions, runs and events.
 func (tx *Tx) DeleteStack(ctx context.Context, id string) error {
-	return tx.exec(ctx, `DELETE FROM stacks WHERE id = $1`, id)
+	return tx.writeStack(ctx, id, func() error { return tx.exec(ctx, `DELETE FROM stacks WHERE id = $1`, id) })
 }

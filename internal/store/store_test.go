@@ -133,7 +133,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 		same(t, "the request", found(s.ExecutionRequest(ctx, stack.ID, "admin", "key")), request)
 		same(t, "a session", found(s.Session(ctx, "hash", moment)), session)
 		same(t, "after its end", found(s.Session(ctx, "hash", moment.Add(time.Hour))), "There is no such session.")
-		same(t, "totals", found(s.Totals(ctx, everyTeam)), model.Totals{Stacks: 1, Live: 1, NeedAttention: 1, Footprint: stack.Footprint})
+		same(t, "totals", found(s.Totals(ctx, everyTeam.Actor)), model.Totals{Stacks: 1, Live: 1, NeedAttention: 1, Footprint: stack.Footprint})
 
 		write(t, s, func(ctx context.Context, tx *Tx) error { return tx.DeleteStack(ctx, stack.ID) })
 		same(t, "what a forgotten stack leaves", found(all(ctx, s.db, self[int],
@@ -357,7 +357,7 @@ func TestAThirdFormatDatabaseKeepsItsDeployedSecretsAndIsAttendedTo(t *testing.T
 		s := open(t, t.Address)
 		secrets, err := s.Secrets(ctx, "id")
 		check(t, err)
-		totals, err := s.Totals(ctx, everyTeam)
+		totals, err := s.Totals(ctx, everyTeam.Actor)
 		check(t, err)
 		same(t, "deployed values, and stacks that need attention", []any{secrets[0].DeployedSealed, secrets[1].DeployedSealed, totals.NeedAttention}, []any{"", "sealed", 1})
 		same(t, "those that are due", found(s.DueStacks(ctx, moment)), []string{"id"})

@@ -27,12 +27,18 @@ func (c *conditions) equal(column, value string) {
 	}
 }
 
-func (c *conditions) among(column string, values []string) {
-	list := []string{"NULL"} // It matches nothing, and keeps the list from being empty.
+func (c *conditions) among(column string, values []string) { c.add(c.in(column, values)) }
+
+// in returns a term without adding it.
+func (c *conditions) in(column string, values []string) string {
+	if len(values) == 0 {
+		return "FALSE"
+	}
+	var list []string
 	for _, value := range values {
 		list = append(list, c.arg(value))
 	}
-	c.add(column + " IN (" + strings.Join(list, ", ") + ")")
+	return column + " IN (" + strings.Join(list, ", ") + ")"
 }
 
 // seenBy keeps the rows of a table whose team and env the actor may see.
