@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [chaos]
+  build-tags: [bench, chaos, gcp]
 
 formatters:
   enable: [gofmt, goimports]
@@ -59,7 +59,7 @@ linters:
     depguard:
       rules:
         automation-api:
-          files: ["!**/stacks/*.go"]
+          files: ["!**/stacks/*.go", "!**/internal/bench/stock_test.go"]
           deny: [{pkg: github.com/pulumi/pulumi/sdk/v3/go/auto, desc: only stacks drives the engine}]
         provider-sdk:
           files: ["!**/programs/*.go"]

@@ -1,6 +1,6 @@
 STOKER := bin/stoker
 
-.PHONY: run test chaos fuzz build tools browser postgresql generate screenshots
+.PHONY: run test test-gcp bench dist chaos fuzz build tools browser postgresql generate screenshots
 
 run: build ## Serve a sandbox. It installs the toolchain on its first start.
 	$(STOKER) serve --sandbox --log-format text --log-level warn
@@ -21,6 +21,9 @@ test: tools browser postgresql ## Run every test.
 
 chaos: tools postgresql ## Kill Stoker and its engines 100 times, on each database. SEED and KILLS choose other trials.
 	go test -tags chaos -count=1 -timeout 3h -v ./cmd/stoker -run '^TestChaos$$' -seed $(or $(SEED),1) -kills $(or $(KILLS),100)
+
+bench: tools postgresql ## Measure bin/stoker beside the stock Automation API. BENCH chooses, as in BENCH=Idle.
+	go test -tags bench -count=1 -timeout 2h -v ./internal/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x
 
 FUZZERS := programs/spec:FuzzParse web:FuzzForm internal/convert:FuzzManifests internal/convert:FuzzCommands internal/slack:FuzzCommand
 
