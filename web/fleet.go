@@ -9,15 +9,18 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
+// expiriesShown keeps the list of stacks in sight.
+const expiriesShown = 5
+
 type fleetView struct {
-	query  fleet.StackQuery
-	totals model.Totals
-	stacks fleet.Page[fleet.Stack]
+	query fleet.StackQuery
+	// sandbox offers the example fleet while there is no stack.
+	sandbox bool
+	totals  model.Totals
+	stacks  fleet.Page[fleet.Stack]
 	// expiring and spend are shown on the first page alone.
 	expiring []fleet.Stack
 	spend    spendChart
-	// unmanaged is the most GPUs of the workloads that are no stack's.
-	unmanaged int
 }
 
 func (v fleetView) cost() cost.Estimate {
@@ -39,22 +42,15 @@ func (v fleetView) path(after string) string {
 
 func (p *portal) showFleet(w http.ResponseWriter, r *http.Request, actor model.Actor) (err error) {
 	query := r.URL.Query()
-	view := fleetView{query: fleet.StackQuery{Search: query.Get("search"), Team: query.Get("team"), NeedAttention: query.Has("attention"), After: query.Get("after"), Limit: 50}}
+	view := fleetView{sandbox: p.Emulated, query: fleet.StackQuery{Search: query.Get("search"), Team: query.Get("team"), NeedAttention: query.Has("attention"), After: query.Get("after"), Limit: 50}}
 	if view.totals, err = p.fleet.Totals(r.Context(), actor); err != nil {
 		return err
 	}
 	if view.stacks, err = p.fleet.Stacks(r.Context(), actor, view.query); err != nil {
 		return err
 	}
-	findings, err := p.fleet.Findings(r.Context(), actor)
-	if err != nil {
-		return err
-	}
-	for _, workload := range findings.Unmanaged {
-		view.unmanaged += workload.Footprint.GPUsMax
-	}
 	if !view.narrowed() {
-		if view.expiring, err = p.fleet.Expiring(r.Context(), actor); err != nil {
+		if view.expiring, err = p.fleet.Expiring(r.Context(), actor, expiriesShown+1); err != nil {
 			return err
 		}
 		from, spend, err := p.fleet.Spend(r.Context(), actor, chartDays)
@@ -64,4 +60,11 @@ func (p *portal) showFleet(w http.ResponseWriter, r *http.Request, actor model.A
 		view.spend = chartOf(from, spend)
 	}
 	return p.page(w, r, http.StatusOK, "Fleet", fleetPage(view))
+}
+
+func (p *portal) loadExamples(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	if err := p.LoadExamples(r.Context(), actor); err != nil {
+		return err
+	}
+	return redirect(w, r, "/")
 }

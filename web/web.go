@@ -31,6 +31,8 @@ type Setup struct {
 	// Emulated has every page say that nothing is real.
 	Emulated     bool
 	SlackListens bool
+	// LoadExamples is offered on the first page of an empty sandbox.
+	LoadExamples func(context.Context, model.Actor) error
 }
 
 // Handler serves the portal.
@@ -55,6 +57,7 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, setup Setup, log
 		r.Use(p.requireSession)
 		r.Post("/sign-out", p.handle(p.signOut))
 		r.Get("/", p.handle(p.showFleet))
+		r.Post("/examples", p.handle(p.loadExamples))
 		r.Get("/new", p.handle(p.showForm))
 		r.Post("/new", p.handle(p.submitForm))
 		r.Post("/convert", p.handle(p.convertPaste))

@@ -53,6 +53,16 @@ func running(s spec.Spec, c model.Capacity) string {
 	}
 }
 
+// driftedCount is the instances that someone else has given a pool, which its price follows.
+func driftedCount(d model.Drift) string {
+	for _, field := range d.Fields {
+		if field.Path == "scaling.instances" && field.Live != nil {
+			return *field.Live
+		}
+	}
+	return ""
+}
+
 func took(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
 		return ""

@@ -133,6 +133,9 @@ func TestAProjectIsReachedWithDefaultCredentials(t *testing.T) {
 	if page := s.Send(http.MethodGet, "/sign-in", "").Want(http.StatusOK, "Admin token"); strings.Contains(strings.ToLower(page.Body), "sandbox") {
 		t.Error("a real project's portal speaks of a sandbox")
 	}
+	admin := s.Visitor().SignIn()
+	same(t, "whether it offers examples", strings.Contains(admin.Get("/").Want(http.StatusOK, "No workloads yet").Body, "/examples"), false)
+	admin.Post("/examples", "").Want(http.StatusNotFound, "only for a sandbox")
 	s.Save("pool", testbed.PoolSpec)
 	s.Deploy("pool", changes{Create: 1})
 	same(t, "instances", cloud.Pool("pool").GetScaling().GetManualInstanceCount(), 2)

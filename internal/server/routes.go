@@ -42,7 +42,8 @@ func (s *Server) routes(authenticator *auth.Authenticator, scrape http.Handler) 
 	router.With(api.RequireToken(authenticator, s.config.Log), api.RequireAdmin).Handle("/metrics", scrape)
 	router.Handle("/api/*", api.Handler(s.fleet, authenticator, s.config.Log))
 	s.slack.AddRoutes(router)
-	router.Handle("/*", web.Handler(s.fleet, authenticator, web.Setup{Emulated: s.emulated(), SlackListens: s.config.Slack.Listens()}, s.config.Log))
+	setup := web.Setup{Emulated: s.emulated(), SlackListens: s.config.Slack.Listens(), LoadExamples: s.examples.Load}
+	router.Handle("/*", web.Handler(s.fleet, authenticator, setup, s.config.Log))
 	return router
 }
 

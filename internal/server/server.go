@@ -12,6 +12,7 @@ import (
 
 	"github.com/stoker/stoker/internal/auth"
 	"github.com/stoker/stoker/internal/backend"
+	"github.com/stoker/stoker/internal/demo"
 	"github.com/stoker/stoker/internal/emulator"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/installation"
@@ -79,6 +80,7 @@ type Server struct {
 	fleet    *fleet.Fleet
 	runner   *runner.Runner
 	slack    *slack.App
+	examples *demo.Loader
 	metrics  *metrics.Metrics
 	stopping atomic.Bool
 	closers  []func() error

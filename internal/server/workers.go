@@ -7,6 +7,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/demo"
 	"github.com/stoker/stoker/internal/notify"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/scheduler"
@@ -33,6 +34,8 @@ func (s *Server) startRunner(ctx context.Context, workDir string) error {
 		s.fleet.Connect(env.Name, clouds[env.Name].Reader)
 		timed.Clouds[env.Name] = clouds[env.Name].Reader
 	}
+	s.examples = demo.New(s.fleet, timed.Clouds, s.config.Log)
+	s.onClose(s.examples.Close)
 	courier := &notify.Courier{Fleet: s.fleet, Webhooks: s.config.Webhooks, ToSlack: s.slack.Deliver, URL: s.publicURL(), Log: s.config.Log}
 	s.runner, err = runner.Start(ctx, runner.Config{
 		Fleet: s.fleet, Store: s.db, State: s.state, Clouds: clouds, Log: s.config.Log,
