@@ -3,16 +3,16 @@ package web_test
 import (
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
+	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -21,19 +21,18 @@ import (
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for a picture of each page")
-
 func TestMain(m *testing.M) {
 	offline.ServeIfPlugin()
 	specgen.Seed()
 	m.Run()
 }
 
-// browser is a person at Chromium. Any script error or blocked resource fails the test.
+// browser is a person at Chromium. Any error in its console fails the test.
 type browser struct {
-	t   *testing.T
-	ctx context.Context
-	url string
+	t    *testing.T
+	ctx  context.Context
+	url  string
+	view view
 }
 
 func openBrowser(t *testing.T, url string) *browser {
@@ -45,23 +44,35 @@ func openBrowser(t *testing.T, url string) *browser {
 	if os.Geteuid() == 0 { // Chromium refuses to start as root otherwise.
 		options = append(options, chromedp.NoSandbox)
 	}
+	pages := map[network.RequestID]bool{} // Chromium also logs the status of a page that refuses a form.
 	ctx, stop := chromedp.NewContext(context.WithoutCancel(t.Context()), chromedp.WithAllocatorOptions(options...),
 		chromedp.WithListener(func(event any) {
 			switch event := event.(type) {
 			case *runtime.EventExceptionThrown:
 				t.Errorf("a script failed: %v", event.ExceptionDetails)
+			case *runtime.EventConsoleAPICalled:
+				if event.Type == "error" || event.Type == "assert" {
+					said, _ := json.Marshal(event.Args) // It came as JSON.
+					t.Errorf("a script reported an error: %s", said)
+				}
+			case *network.EventResponseReceived:
+				if event.Type == network.ResourceTypeDocument && event.Response.Status < http.StatusInternalServerError {
+					pages[event.RequestID] = true
+				}
 			case *log.EventEntryAdded:
-				if event.Entry.Source == "security" || strings.Contains(event.Entry.Text, "ERR_NAME_NOT_RESOLVED") {
-					t.Errorf("the page needs what it may not have: %s %s", event.Entry.Text, event.Entry.URL)
+				if event.Entry.Source == "security" || (event.Entry.Level == "error" && !pages[event.Entry.NetworkRequestID]) {
+					t.Errorf("the console has an error: %s %s", event.Entry.Text, event.Entry.URL)
 				}
 			}
 		}))
 	t.Cleanup(stop)
-	testbed.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 720)))
+	testbed.Check(t, chromedp.Do(ctx)) // The first call starts Chromium, which lives as long as that call's context.
+	b := &browser{t: t, ctx: ctx, url: url}
+	b.use(desk)
 	// A headless window gets the focus only from a real click, and until then :focus matches nothing.
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	testbed.Check(t, err)
-	return &browser{t, ctx, url}
+	return b
 }
 
 func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
@@ -153,35 +164,6 @@ func (b *browser) enter() {
 	b.t.Helper()
 	b.visit("/")
 	b.follow("Enter the sandbox")
-}
-
-// prefer sets the colours that the person likes: light or dark.
-func (b *browser) prefer(scheme string) {
-	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-	})
-	testbed.Check(b.t, err)
-}
-
-func (b *browser) fitsAPhone() {
-	b.t.Helper()
-	width, err := chromedp.Run(b.ctx, chromedp.Evaluate[int]("document.documentElement.scrollWidth"))
-	testbed.Check(b.t, err)
-	if width > 375 {
-		b.t.Errorf("the page %q is %d pixels wide", b.text("h1"), width)
-	}
-}
-
-func (b *browser) picture(name string) {
-	b.t.Helper()
-	if *screenshots == "" {
-		return
-	}
-	const lossless = 100
-	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(lossless))
-	testbed.Check(b.t, err)
-	testbed.Check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
 }
 
 func quoted(text string) string {

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/stoker/stoker/internal/testbed"
 	"github.com/stoker/stoker/internal/testbed/slacktest"
 )
@@ -46,21 +44,19 @@ notifications:
 	b.follow("Developer")
 	b.follow("Chatops !")
 	b.see("#deliveries", "Delivered", "Will be tried again", "It answered 307 Temporary Redirect. Tried 1 time.", "channel_not_found. Check the channel")
-	b.picture("chatops")
+	b.inspect("chatops")
 	b.follow("Get a code")
-	b.picture("chatops-code")
+	b.inspect("chatops-code")
 	slack.User("dev").Type(strings.TrimPrefix(b.text("#code"), "/stoker "), "developer@sandbox")
 
 	status.Store(http.StatusGone)
 	b.visit("/chatops?failing=1")
 	b.follow("Try now")
 	awaitDeliveries(`"status":"failed"`, 1)
-	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
-	b.prefer("dark")
+	b.use(phone)
 	b.visit("/chatops")
 	b.see("main", "dev (T0001/UDEV) acts as you", "Given up")
-	b.picture("phone-chatops")
-	b.fitsAPhone()
+	b.inspect("chatops-linked")
 	b.follow("Unlink")
 	slack.User("dev").Type("list", "not linked")
 }

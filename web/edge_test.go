@@ -46,13 +46,14 @@ func TestAnEdgeClusterIsTypedWithOnlyItsOwnFieldsAndHasNoPrice(t *testing.T) {
 	b.fill("edgeCluster.nodePools[0].name", "gpu")
 	b.fill("edgeCluster.nodePools[0].nodeLocation", "antarctica-south1-edge-a")
 	b.shownInputs()
-	b.picture("form-edge")
+	b.inspect("form-edge")
 	b.follow("YAML")
 	b.see(`[name=yaml]`, "region: antarctica-south1", "name: gpu")
 	b.see("#price", "No price")
 	b.follow("Form")
 	b.follow("Save only")
 	b.see("#stack", "Edge cluster", "No price", "gpu 1 antarctica-south1-edge-a")
+	b.inspect("stack-edge")
 	if page := b.text("main"); strings.Contains(page, "$0") || strings.Contains(page, "Cloud Run") || strings.Contains(page, "Capacity") {
 		t.Errorf("the stack's page says %s", page)
 	}

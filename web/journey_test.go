@@ -30,10 +30,10 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	cloud := testbed.NewCloud(t)
 	b := openBrowser(t, testbed.Serve(t, cloud).URL)
 	b.visit("/")
-	b.picture("sign-in")
+	b.inspect("sign-in")
 	b.follow("Enter the sandbox")
 	b.see("body", "No workloads yet", "it starts no containers")
-	b.picture("fleet-empty")
+	b.inspect("fleet-empty")
 
 	b.follow("New workload")
 	b.see("#price", "$0.91 an hour")
@@ -41,10 +41,10 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/whisper:1.4")
 	b.fill("scaling.instances", "2")
 	b.see("#price", "$1.81 an hour")
-	b.picture("form")
+	b.inspect("form")
 	b.follow("Save and preview")
 	b.see("#run", "Succeeded", "Will be created", "1 create", "$0 → $1.81")
-	b.picture("preview-create")
+	b.inspect("preview-create")
 	if cloud.Pool("transcriber") != nil {
 		t.Fatal("the preview created the pool")
 	}
@@ -52,12 +52,12 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	create := cloud.Hold()
 	b.follow("Deploy")
 	b.see("#run", "Running", "Worker pool Creating")
-	b.picture("deploying")
+	b.inspect("deploying")
 	create.Release()
 	b.see("#run", "Succeeded", "Worker pool Created")
 	b.click("#raw summary")
 	b.see("#log", "gcp:cloudrunv2:WorkerPool workload created")
-	b.picture("deployed")
+	b.inspect("deployed")
 	followed := b.text("#log")
 	b.do("reloading", chromedp.Reload())
 	b.click("#raw summary")
@@ -74,7 +74,7 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	b.fill("containers[0].image", "us-docker.pkg.dev/acme/ml/whisper:1.5")
 	b.follow("Save and preview")
 	b.see("#run", "Succeeded", "Will be updated in place", "$1.81 → $2.72", "scaling.instances 2 3")
-	b.picture("preview")
+	b.inspect("preview")
 	b.follow("Deploy")
 	b.see("#run", "Succeeded", "Worker pool Updated")
 	if count := cloud.Pool("transcriber").GetScaling().GetManualInstanceCount(); count != 3 {
@@ -82,7 +82,7 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	}
 	b.follow("Go to the stack")
 	b.see("#history", "Deploy version 2", "Preview version 1")
-	b.picture("stack")
+	b.inspect("stack")
 	b.follow("Fleet")
 	b.see("#fleet", "GPUs in use 3", "$2.72")
 
@@ -91,7 +91,7 @@ func TestAWorkerPoolFromTheFormToItsEnd(t *testing.T) {
 	b.fill("name", "transcribe")
 	b.follow("Destroy")
 	b.see("main", "That is not the stack's name")
-	b.picture("destroy")
+	b.inspect("destroy")
 	b.follow("Keep it")
 	if cloud.Pool("transcriber") == nil {
 		t.Fatal("a wrong name destroyed the pool")
@@ -123,7 +123,7 @@ func TestAServiceFromTheFormToItsEnd(t *testing.T) {
 	b.follow("Save and preview")
 	b.see("form.spec", "nvidia-l4 needs at least 16Gi")
 	b.see(`[name="containers[0].env.value"]`, "<img src=x onerror=fail()>")
-	b.picture("form-fault")
+	b.inspect("form-fault")
 	b.fill("containers[0].memory", "16Gi")
 	b.follow("Save and preview")
 	b.see("#run", "Succeeded", "2 create", "<img src=x onerror=fail()>")
@@ -131,13 +131,13 @@ func TestAServiceFromTheFormToItsEnd(t *testing.T) {
 	cloud.Control(`{"failNextOperation": true}`)
 	b.follow("Deploy")
 	b.see("#error", "The container failed its startup probe. Check the probe's port", "Google says Revision 'chat-00001")
-	b.picture("failed")
+	b.inspect("failed")
 	b.follow("Preview again")
 	b.see("#run", "Succeeded")
 	b.follow("Deploy")
 	b.see("#run", "Succeeded")
 	b.see("#url", cloud.Service("chat").GetUri())
-	b.picture("service-deployed")
+	b.inspect("service-deployed")
 	b.follow("Go to the stack")
 	b.see("#url", cloud.Service("chat").GetUri())
 
@@ -147,7 +147,7 @@ func TestAServiceFromTheFormToItsEnd(t *testing.T) {
 	}
 }
 
-func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
+func TestAMixedFleetFitsEveryView(t *testing.T) {
 	t.Parallel()
 	cloud := testbed.NewCloud(t)
 	api := testbed.Serve(t, cloud)
@@ -167,17 +167,14 @@ func TestTheFleetOnAPhoneInTheDark(t *testing.T) {
 	b := openBrowser(t, api.URL)
 	b.enter()
 	b.see("#fleet", "Live workloads 3 of 4", "Need attention 1", "draft")
-	b.picture("fleet")
-	b.prefer("dark")
-	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
+	b.inspect("fleet")
 	for name, path := range map[string]string{
-		"fleet": "/", "form": "/stacks/sandbox/chat/edit", "stack": "/stacks/sandbox/" + longName,
-		"draft": "/stacks/sandbox/transcriber", "run": "/runs/" + failed.ID, "missing": "/nowhere",
-		"template": "/new?template=vllm", "job": "/stacks/sandbox/train",
+		"form-edit": "/stacks/sandbox/chat/edit", "stack-failed": "/stacks/sandbox/" + longName, "stack-draft": "/stacks/sandbox/transcriber",
+		"run-failed": "/runs/" + failed.ID, "missing": "/nowhere", "form-template": "/new?template=vllm", "stack-executing": "/stacks/sandbox/train",
+		"forget": "/stacks/sandbox/chat/forget", "resume-team": "/teams/default/resume",
 	} {
 		b.visit(path)
-		b.picture("phone-" + name)
-		b.fitsAPhone()
+		b.inspect(name)
 	}
 }
 
@@ -195,13 +192,13 @@ func TestARunCanBeCancelledFromItsPage(t *testing.T) {
 	b.visit("/runs/" + waiting)
 	b.follow("Enter the sandbox")
 	b.see("#run", "Queued", "Waiting for 1 earlier run")
-	b.picture("queued")
+	b.inspect("queued")
 	b.visit("/runs/" + up)
 	b.follow("Cancel")
 	b.see("#run", "The step in progress will finish first")
 	b.follow("Stop now")
 	b.see("#run", "Cancelled", "Did not finish")
-	b.picture("cancelled")
+	b.inspect("cancelled")
 
 	// A run that gets the stack before the repair does would do the repair itself.
 	testbed.Eventually(t, "a run waits for the repair", func() bool {
@@ -212,7 +209,7 @@ func TestARunCanBeCancelledFromItsPage(t *testing.T) {
 	})
 	b.visit("/runs/" + waiting)
 	b.see("#run", "Queued", "Waiting while Stoker repairs this stack")
-	b.picture("behind-repair")
+	b.inspect("behind-repair")
 }
 
 func TestAReplacementIsAnnouncedAndAStalePreviewIsRenewedInOneClick(t *testing.T) {
@@ -228,12 +225,12 @@ func TestAReplacementIsAnnouncedAndAStalePreviewIsRenewedInOneClick(t *testing.T
 	b.see("main", "This deletes pool from us-central1")
 	b.visit("/runs/" + api.Start("pool", "preview"))
 	b.see("#run", "Succeeded", "This deployment replaces the workload", "Will be replaced")
-	b.picture("preview-replace")
+	b.inspect("preview-replace")
 
 	cloud.EditPool("pool", func(pool *runpb.WorkerPool) { pool.Scaling.ManualInstanceCount = new(int32(0)) })
 	b.follow("Deploy")
 	b.see("#error", "has changed since that preview")
-	b.picture("stale")
+	b.inspect("stale")
 	b.follow("Preview again")
 	b.see("#run", "Succeeded", "Found changed")
 	b.follow("Deploy")
@@ -245,7 +242,7 @@ func TestAReplacementIsAnnouncedAndAStalePreviewIsRenewedInOneClick(t *testing.T
 	cloud.Control(`{"disabledApis": ["run.googleapis.com"]}`)
 	b.visit("/runs/" + api.Start("pool", "preview"))
 	b.see("#mend code", "gcloud services enable run.googleapis.com")
-	b.picture("mend")
+	b.inspect("mend")
 }
 
 func TestARunWhoseLogHasExpiredSaysSo(t *testing.T) {
@@ -263,7 +260,7 @@ func TestARunWhoseLogHasExpiredSaysSo(t *testing.T) {
 	b.enter()
 	b.visit("/runs/" + preview)
 	b.see("#run", "1 create", "steps and log are no longer kept")
-	b.picture("expired")
+	b.inspect("expired")
 }
 
 func TestLivePagesChangeWithoutTakingTheFocus(t *testing.T) {
@@ -300,7 +297,7 @@ func TestTheAPIsPageNeedsNoOtherHost(t *testing.T) {
 	b := openBrowser(t, api.URL)
 	b.visit("/api/docs")
 	b.see("body", "Check and price a spec", "Follow a run's events")
-	b.picture("api")
+	b.inspect("api")
 }
 
 func TestTheFormSavesAnUntouchedSpecUnchanged(t *testing.T) {
@@ -329,7 +326,7 @@ service: {ingress: internal, public: true, invokers: ["domain:acme.com", "group:
 	b.visit("/stacks/sandbox/chat/edit")
 	b.click("#sidecars > summary")
 	b.add("containers", "containers[2].name")
-	b.picture("form-sidecars")
+	b.inspect("form-sidecars")
 	b.click(`[name=remove][value="containers[2]"]`)
 	b.do("removing it", chromedp.WaitNotPresent(chromedp.CSS(`[name="containers[2].image"]`)))
 	b.follow("Save only")

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/stoker/stoker/internal/testbed"
 )
 
@@ -24,14 +22,6 @@ func TestACanaryARollbackAndAnOutageInThePortal(t *testing.T) {
 
 	b := openBrowser(t, api.URL)
 	const page = "/stacks/sandbox/chat"
-	onAPhone := func(name string) {
-		t.Helper()
-		b.picture(name)
-		b.do("taking a phone", chromedp.EmulateViewport(375, 700))
-		b.fitsAPhone()
-		b.picture("phone-" + name)
-		b.do("putting it down", chromedp.EmulateViewport(1200, 720))
-	}
 	succeeds := func() string {
 		t.Helper()
 		run := api.Await(api.Runs("chat")[0].ID, "succeeded")
@@ -49,17 +39,17 @@ func TestACanaryARollbackAndAnOutageInThePortal(t *testing.T) {
 	b.follow("Deploy the image")
 	b.see("#deploy-form", "10%")
 	b.see("main", "The draft, version 2, is neither deployed nor lost")
-	onAPhone("deploy")
+	b.inspect("deploy")
 	b.fill("deployCanary", "10 %")
 	b.follow("Deploy the image")
 	second := succeeds()
 	b.see("main", "$0–$2.09 → $0–$4.19")
-	b.picture("run-canary")
+	b.inspect("run-canary")
 
 	b.visit(page)
 	b.see("#canary", "A canary has 10%")
 	b.see("#revision-"+second, "10%", "sha256:5e5e")
-	onAPhone("canary")
+	b.inspect("canary")
 	b.follow("Finish")
 	succeeds()
 
@@ -69,25 +59,25 @@ func TestACanaryARollbackAndAnOutageInThePortal(t *testing.T) {
 	api.Await(api.Runs("chat")[0].ID, "failed")
 	b.visit(page)
 	b.see("#reason", "startup probe")
-	b.picture("not-ready")
+	b.inspect("not-ready")
 	b.click("#revision-" + first + " a.button")
 	b.see("main", "Roll back to "+first+"?", image+"2 "+image+"1")
-	onAPhone("rollback")
+	b.inspect("rollback")
 	b.follow("Roll back")
 	succeeds()
 	b.visit(page)
 	b.see("#rolled-back", first)
 	b.see("#revision-"+first, "100%")
-	b.picture("rolled-back")
+	b.inspect("rolled-back")
 
 	b.visit(page + "/compare?from=1&to=4")
 	b.see("#comparison", "<b>a draft</b>", image+"2")
-	onAPhone("compare")
+	b.inspect("compare")
 
 	cloud.Intercept(func(*http.Request) int { return http.StatusServiceUnavailable })
 	clock.Advance(7 * time.Minute)
 	b.visit(page)
 	b.see("#stale", "Google cannot be read", "7 minutes ago")
 	b.see("#revision-"+first, "100%")
-	b.picture("stale")
+	b.inspect("outage")
 }

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -35,7 +36,7 @@ func TestAScheduleInTheFormShowsItsWeekAndItsPrice(t *testing.T) {
 	b.fill("schedule.timeZone", "Europe/Berlin")
 	b.see("#price", "$0–$0.91 an hour", "$425 a month") // 108 hours of 168.
 	b.see("#week", "Mon 1 0 Tue 0 1 0", "Sat 0 1 Sun 1")
-	b.picture("form-schedule")
+	b.inspect("form-schedule")
 
 	b.click(`[name="remove"][value="schedule.windows[0]"]`)
 	b.see("#price", "$661 a month")
@@ -49,12 +50,20 @@ func TestALateVerdictOnOldRowsIsDropped(t *testing.T) {
 	stoker, err := url.Parse(testbed.Serve(t, testbed.NewCloud(t)).URL)
 	testbed.Check(t, err)
 	var asked atomic.Bool
+	rowsChanged := make(chan struct{})
 	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/check" {
 			httputil.NewSingleHostReverseProxy(stoker).ServeHTTP(w, r)
 		} else if r.ParseForm() == nil { // Only then does the server notice that the browser has hung up.
-			asked.Store(true)
-			<-r.Context().Done()
+			wait := rowsChanged
+			if asked.Swap(true) {
+				wait = nil // No later verdict may hide the first.
+			}
+			select {
+			case <-wait:
+				fmt.Fprint(w, "outdated")
+			case <-r.Context().Done():
+			}
 		}
 	}))
 	t.Cleanup(slow.Close)
@@ -65,11 +74,14 @@ func TestALateVerdictOnOldRowsIsDropped(t *testing.T) {
 	b.click("#schedule > summary")
 	b.fill("name", "a")
 	testbed.Eventually(t, "a verdict is asked for", asked.Load)
-	b.do("watching the order", chromedp.Evaluate[chromedp.Void](`for (const name of ["sendAbort", "afterSettle"]) {
-		document.addEventListener("htmx:" + name, () => document.querySelector("h1").append(" " + name));
-	}`))
+	b.do("watching the order", chromedp.Evaluate[chromedp.Void](`document.addEventListener("htmx:afterOnLoad", e => document.querySelector("h1").append(" got " + e.detail.target.id))`))
 	b.click(`[name="add"][value="schedule.windows"]`)
-	b.see("h1", "New workload sendAbort afterSettle")
+	b.see("h1", "got spec")
+	close(rowsChanged)
+	b.see("h1", "got price")
+	if price := b.text("#price"); price == "outdated" {
+		t.Error("the verdict on the old rows was shown")
+	}
 }
 
 func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
@@ -105,16 +117,11 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.see(".finding", "sandbox/transcriber", "+$6.34 an hour", "scaling.instances 2 9", "by caller@emulator.invalid, ")
 	b.see(`[data-stack="sandbox/captions"]`, "<script>alert(1)</script>")
 	b.see("#unmanaged", "forgotten", "1 × L4", "$0.91")
-	b.picture("drift")
-	b.prefer("dark")
-	b.do("taking a phone", chromedp.EmulateViewport(375, 700))
-	b.picture("phone-drift")
-	b.prefer("light")
-	b.do("going back to the desk", chromedp.EmulateViewport(1200, 720))
+	b.inspect("drift")
 
 	b.follow("Adopt into the spec")
 	b.see("main", "Nothing was changed", "baseImageUri cannot be adopted")
-	b.picture("drift-refused")
+	b.inspect("drift-refused")
 	b.click(`[value="scaling.instances"]`)
 	b.click(`[value="containers[0].image"]`)
 	b.follow("Accept until")
@@ -122,7 +129,7 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.click(`[value="containers[0].image"]`)
 	b.follow("Revert")
 	b.see("#run", "Revert drift", "Succeeded", "instances 9 2")
-	b.picture("revert")
+	b.inspect("revert")
 	b.follow("Go to the stack")
 	b.follow("Adopt into the spec")
 	b.see("#stack", "Deployed version 2", "worker:0")
@@ -132,7 +139,7 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.fill("for", "2")
 	b.follow("Scale")
 	b.see("#scale-form", "with its unit")
-	b.picture("capacity")
+	b.inspect("capacity")
 	b.fill("for", "2h")
 	b.follow("Scale")
 	b.see("#run", "Scale to 3 for 2h", "Succeeded")
@@ -141,19 +148,19 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.fill("in", "8h")
 	b.follow("Set the expiry")
 	b.see("#stack", "will be parked", "set the count to 3", "by an override", "stoker for the schedule", "Europe/Berlin")
-	b.picture("stack-scheduled")
+	b.inspect("stack-scheduled")
 
 	b.follow("Fleet")
 	b.see("#fleet", "sandbox/transcriber will be parked at Jan ", "Drifted", "and 1 that no stack manages")
-	b.picture("fleet-spend")
+	b.inspect("fleet-spend")
 	b.follow("Extend by a day")
 	api.API(http.MethodGet, "/stacks/sandbox/transcriber", "").Want(http.StatusOK, clock.Now().Add(32*time.Hour).Format(time.RFC3339), `"near":false`)
 
 	b.follow("speech")
 	b.follow("Park all of speech")
-	b.picture("park-team")
+	b.inspect("park-team")
 	b.follow("Park them")
-	b.picture("parked-team")
+	b.inspect("parked-team")
 	b.follow("Park sandbox/transcriber")
 	b.see("#run", "Succeeded", "instances 3 parked")
 	b.follow("Go to the stack")
@@ -161,7 +168,7 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.fill("reason", "Incident in the queue")
 	b.follow("Put on hold")
 	b.see("#stack", "Parked.", "On hold by admin", "Incident in the queue")
-	b.picture("stack-parked")
+	b.inspect("stack-parked")
 	b.follow("Release")
 	b.follow("Resume")
 	b.see("#run", "Succeeded", "instances 0 2")
@@ -169,5 +176,5 @@ func TestDriftCapacityAndSpendInThePortal(t *testing.T) {
 	b.visit("/stacks/sandbox/captions")
 	b.follow("Deep check")
 	b.see("#run", "Succeeded", "1 drifted", "Wanted Live", "description")
-	b.picture("deep-check")
+	b.inspect("deep-check")
 }

@@ -40,13 +40,13 @@ func TestAJobFromATemplateToItsExecutions(t *testing.T) {
 	b.click("#executions > summary")
 	b.fill("job.cron", "0 2 * * *")
 	b.see("#price", "a month, on its schedule")
-	b.picture("form-job")
+	b.inspect("form-job")
 	b.follow("YAML")
 	b.see(`[name=yaml]`, "cron: 0 2 * * *", "# Fine-tuning")
-	b.picture("form-yaml")
+	b.inspect("form-yaml")
 	b.follow("Save and preview")
 	b.see("#run", "Succeeded", "6 create", "Schedule Will be created", "An execution $0.024–$2.84")
-	b.picture("preview-job")
+	b.inspect("preview-job")
 	b.follow("Deploy")
 	b.see("#run", "Succeeded")
 	b.follow("Go to the stack")
@@ -59,11 +59,11 @@ func TestAJobFromATemplateToItsExecutions(t *testing.T) {
 	b.fill("env.value", "007")
 	b.follow("Run now")
 	b.see("main", "never closed")
-	b.picture("execute")
+	b.inspect("execute")
 	b.fill("args", "--epochs '1 0'")
 	b.follow("Run now")
 	b.see("#executions", "Running")
-	b.picture("stack-job")
+	b.inspect("stack-job")
 	started := cloud.Execution("fine-tune", cloud.Job("fine-tune").GetLatestCreatedExecution().GetName()).GetTemplate().GetContainers()[0]
 	if got := strings.Join(started.GetArgs(), "|") + "|" + started.GetEnv()[1].GetValue(); got != "--epochs|1 0|007" {
 		t.Errorf("the execution got %s", got)
@@ -73,12 +73,12 @@ func TestAJobFromATemplateToItsExecutions(t *testing.T) {
 
 	b.follow("Change")
 	b.fill("value", "hf_rotated")
-	b.picture("secret")
+	b.inspect("secret")
 	b.follow("Save")
 	b.see("#secrets", "Goes with the next deployment")
 	b.follow("Preview and deploy")
 	b.see("#run", "Succeeded", "Secret's value Will be replaced hf-token")
-	b.picture("preview-secret")
+	b.inspect("preview-secret")
 	if page := b.text("#run"); strings.Contains(page, "It will be down") || strings.Contains(page, "Found changed") {
 		t.Errorf("a new value raises a false alarm: %s", page)
 	}
@@ -126,7 +126,7 @@ func TestRowsChoicesAndAPasteChangeTheFormInPlace(t *testing.T) {
 	b.fill("volumes[1].emptyDir.sizeLimit", "1gi")
 	b.choose("containers[0].mounts[0].volume", "scratch")
 	b.fill("containers[0].mounts[0].path", "/scratch")
-	b.picture("form-rows")
+	b.inspect("form-rows")
 	b.click(`[name=remove][value="volumes[0]"]`)
 	b.see(`[name="volumes[0].name"]`, "scratch")
 	b.see("#price", "$2.98 an hour")
@@ -146,7 +146,7 @@ func TestAStackIsClonedIntoAnotherEnvironment(t *testing.T) {
 	b.follow("sandbox/chat")
 	b.follow("Clone")
 	b.see("main", "A clone of sandbox/chat")
-	b.picture("form-clone-start")
+	b.inspect("form-clone-start")
 	b.fill("name", "chat")
 	b.follow("Save only")
 	b.see("form.spec", "a stack with this name exists")
@@ -154,7 +154,7 @@ func TestAStackIsClonedIntoAnotherEnvironment(t *testing.T) {
 	for _, fold := range []string{"#requests", "#network", "#revisions", "#security", "#more"} {
 		b.click(fold + " > summary")
 	}
-	b.picture("form-clone")
+	b.inspect("form-clone")
 	b.follow("Save only")
 	api.API(http.MethodGet, "/stacks/prod/chat", "").Want(http.StatusOK, `"image":"server:1"`, `"max":2`)
 }

@@ -34,8 +34,13 @@ document.addEventListener("paste", (event) => {
 });
 
 // A verdict brings only the remarks that there are. One on the rows as they were would move the new ones about.
+let verdictIsLate = false;
+document.addEventListener("htmx:beforeSend", (event) => {
+  if (event.target.id === "price") verdictIsLate = false;
+});
 document.addEventListener("htmx:beforeSwap", (event) => {
-  if (event.target.id === "spec") htmx.trigger("#price", "htmx:abort");
+  if (event.target.id === "spec") verdictIsLate = true;
+  if (event.target.id === "price" && verdictIsLate) event.detail.shouldSwap = false;
   if (event.target.id !== "price" || !event.detail.shouldSwap) return;
   for (const remarks of document.querySelectorAll("#spec .remarks")) remarks.replaceChildren();
 });
