@@ -52,7 +52,13 @@ type Cloud struct {
 // NewCloud starts an empty emulator.
 func NewCloud(t testing.TB) *Cloud {
 	t.Helper()
-	api, err := emulator.Open(t.TempDir(), 0)
+	return NewCloudIn(t, t.TempDir())
+}
+
+// NewCloudIn starts an emulator with what a folder has.
+func NewCloudIn(t testing.TB, dir string) *Cloud {
+	t.Helper()
+	api, err := emulator.Open(dir, 0)
 	Check(t, err)
 	listener := httptest.NewUnstartedServer(nil)
 	t.Cleanup(listener.Close)
