@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bench, chaos, gcp]
+  build-tags: [bench, chaos, gcp, keep]
 
 formatters:
   enable: [gofmt, goimports]

@@ -3,7 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /out/stoker ./cmd/stoker
+RUN CGO_ENABLED=0 go build -buildvcs=auto -trimpath -ldflags="-s -w" -o /out/stoker ./cmd/stoker
 # Downloaded, since only the official plugin may talk to Google Cloud.
 ARG STOKER_TOOLS_MIRROR
 RUN /out/stoker tools install --tools-source=download --tools-dir=/out/tools

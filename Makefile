@@ -1,6 +1,6 @@
 STOKER := bin/stoker
 
-.PHONY: run test test-gcp bench dist chaos fuzz build tools browser postgresql generate screenshots
+.PHONY: run test test-gcp bench dist keep-release chaos fuzz build tools browser postgresql generate screenshots
 
 run: build ## Serve a sandbox. It installs the toolchain on its first start.
 	$(STOKER) serve --sandbox --log-format text --log-level warn
@@ -19,6 +19,16 @@ test: tools browser postgresql ## Run every test.
 	$(GO_TEST) ./web
 	$(GO_TEST) $(SLOWEST) $$(go list ./... | grep -v '/web$$')
 
+test-gcp: tools ## Deploy to a real project, which costs money: PROJECT=my-project [REGION=us-central1] [GPU=none].
+	go test -tags gcp -count=1 -timeout 3h -v ./cmd/stoker -run '^TestGoogleCloud$$' -project '$(PROJECT)' -region '$(or $(REGION),us-central1)' -gpu '$(or $(GPU),nvidia-l4)'
+
+dist: ## Build an archive for Linux and macOS, amd64 and arm64, into dist.
+	.ci/dist
+
+# Without -trimpath, the state would name the folders of the machine that wrote it.
+keep-release: tools ## Keep what today's Stoker stores and publishes, for every later one to be tested against: RELEASE=2.
+	CGO_ENABLED=0 go test -trimpath -tags keep -count=1 ./internal/compat -run '^TestKeep$$' -release '$(RELEASE)'
+
 chaos: tools postgresql ## Kill Stoker and its engines 100 times, on each database. SEED and KILLS choose other trials.
 	go test -tags chaos -count=1 -timeout 3h -v ./cmd/stoker -run '^TestChaos$$' -seed $(or $(SEED),1) -kills $(or $(KILLS),100)
 
@@ -33,7 +43,7 @@ fuzz: ## Fuzz each parser of users' text for FUZZTIME. What fails is written to 
 	done
 
 build:
-	go build -o $(STOKER) ./cmd/stoker
+	go build -buildvcs=auto -o $(STOKER) ./cmd/stoker
 
 tools: build
 	$(STOKER) tools install
@@ -48,7 +58,7 @@ generate: ## Format the pages' templates, and write their Go code and the spec's
 	go tool templ fmt web
 	go generate ./...
 
-screenshots: tools browser ## Take a picture of each page into bin/screenshots, and renew the README's.
+screenshots: tools browser ## Take pictures of each page into bin/screenshots, and renew the README's.
 	mkdir -p bin/screenshots
 	go test -count=1 ./web -screenshots "$(CURDIR)/bin/screenshots"
 	cp bin/screenshots/preview.png docs/preview.png
