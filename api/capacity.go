@@ -12,22 +12,9 @@ import (
 	"github.com/stoker/stoker/internal/wire"
 )
 
-type askInput struct {
-	Env            string `path:"env"`
-	Name           string `path:"name"`
-	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
-}
-
 type scaleRequest struct {
 	Instances int     `json:"instances" doc:"A pool's count, or a service's minimum."`
 	For       *string `json:"for,omitempty" example:"2h" doc:"After this long, up to 30d, the count goes back by itself. Left out, the count is saved as a new version."`
-}
-
-type scaleInput struct {
-	Env            string `path:"env"`
-	Name           string `path:"name"`
-	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
-	Body           scaleRequest
 }
 
 type teamInput struct {
@@ -61,7 +48,7 @@ func (r *routes) addCapacityRoutes() {
 		}
 	}
 	register(r, post("scale", stackRoute+"/scale", "Set the count", "Changes the count and nothing else. It deploys no draft."),
-		func(ctx context.Context, actor model.Actor, in *scaleInput) (*startRunOutput, error) {
+		func(ctx context.Context, actor model.Actor, in *askWith[scaleRequest]) (*startRunOutput, error) {
 			while, err := span(in.Body.For, "for")
 			if err != nil {
 				return nil, err

@@ -74,7 +74,7 @@ func (r *routes) addControlRoutes() {
 
 	register(r, route("release", http.MethodDelete, "/hold", "End a hold"),
 		func(ctx context.Context, actor model.Actor, in *stackInput) (*stackOutput, error) {
-			return stackReply(r.fleet.Release(ctx, actor, in.Env, in.Name))
+			return stackReply(r.fleet.ReleaseHold(ctx, actor, in.Env, in.Name))
 		})
 
 	register(r, route("setExpiry", http.MethodPut, "/expiry", "Have a stack parked or destroyed at a time"),

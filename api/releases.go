@@ -11,18 +11,6 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-// askWith is askInput with a body.
-type askWith[T any] struct {
-	Env            string `path:"env"`
-	Name           string `path:"name"`
-	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
-	Body           T
-}
-
-func (in askWith[T]) ask() fleet.Ask {
-	return fleet.Ask{Env: in.Env, Name: in.Name, IdempotencyKey: in.IdempotencyKey}
-}
-
 type deployRequest struct {
 	Image     *string           `json:"image,omitempty" example:"us-docker.pkg.dev/acme/ml/chat:1.5"`
 	Container string            `json:"container,omitempty" doc:"Needed if there are several, unless only one has an image of the same repository."`

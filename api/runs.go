@@ -23,22 +23,6 @@ type runRequest struct {
 	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
 }
 
-type startRunInput struct {
-	Env            string `path:"env"`
-	Name           string `path:"name"`
-	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
-	Body           runRequest
-}
-
-type startRunOutput struct {
-	Location string `header:"Location"`
-	Body     wire.Run
-}
-
-func started(r model.Run, err error) (*startRunOutput, error) {
-	return &startRunOutput{prefix + "/runs/" + r.ID, wire.RunOf(r)}, err
-}
-
 type stackPageInput struct {
 	Env   string `path:"env"`
 	Name  string `path:"name"`
@@ -77,7 +61,7 @@ func (r *routes) addRunRoutes() {
 	register(r, huma.Operation{
 		OperationID: "startRun", Method: http.MethodPost, Path: stackRoute + "/runs", Tags: tags, DefaultStatus: http.StatusAccepted,
 		Summary: "Preview, deploy, refresh, destroy or check deeply", Description: "A stack's runs go one at a time, in order.",
-	}, func(ctx context.Context, actor model.Actor, in *startRunInput) (*startRunOutput, error) {
+	}, func(ctx context.Context, actor model.Actor, in *askWith[runRequest]) (*startRunOutput, error) {
 		request := fleet.RunRequest{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey}
 		if in.Body.Preview != nil {
 			// An unset shell variable must not turn a checked deployment into an unchecked one.

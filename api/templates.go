@@ -24,18 +24,6 @@ type templateInput struct {
 	Name string `path:"name"`
 }
 
-type cloneTarget struct {
-	Env  string `json:"env,omitempty"`
-	Name string `json:"name,omitempty"`
-	Team string `json:"team,omitempty"`
-}
-
-type cloneInput struct {
-	Env  string `path:"env"`
-	Name string `path:"name"`
-	Body cloneTarget
-}
-
 func (r *routes) addTemplateRoutes() {
 	tags := []string{"Specs"}
 	register(r, huma.Operation{OperationID: "listTemplates", Method: http.MethodGet, Path: "/templates", Tags: tags, Summary: "List the templates"},
@@ -53,13 +41,4 @@ func (r *routes) addTemplateRoutes() {
 			found, err := offer.Template(in.Name)
 			return &reply[template]{template(found)}, err
 		})
-
-	register(r, huma.Operation{
-		OperationID: "cloneStack", Method: http.MethodPost, Path: stackRoute + "/clone", Tags: []string{"Stacks"}, DefaultStatus: http.StatusCreated,
-		Summary:     "Save a stack's latest spec as a new stack",
-		Description: "What the body leaves out is as in the original. It drops resourceName and split, copies no secret's value, and deploys nothing.",
-	}, func(ctx context.Context, actor model.Actor, in *cloneInput) (*reply[savedStack], error) {
-		clone, warnings, err := r.fleet.Clone(ctx, actor, in.Env, in.Name, fleet.CloneTarget(in.Body))
-		return &reply[savedStack]{savedStack{stackOf(clone), warningsOf(warnings)}}, err
-	})
 }

@@ -16,7 +16,7 @@ func (d Deployment) cronRegion() string { return cloudnames.CronRegion(d.Spec) }
 
 func (d Deployment) cronResource() Resource {
 	return Resource{
-		Type: CronType, Name: cronName, ID: cloudnames.CronName(d.Project, d.StackID, d.Spec),
+		Type: CronType, Name: cloudnames.LogicalCron, ID: cloudnames.CronName(d.Project, d.StackID, d.Spec),
 		Properties: map[string]any{"project": d.Project, "region": d.cronRegion(), "name": d.cronID()},
 	}
 }
@@ -29,7 +29,7 @@ func (d declaration) cron(job *run.Job) error {
 	} else if d.Afresh && d.ctx.DryRun() { // The preview would give the account that is about to go.
 		account = pulumi.UnsafeUnknownOutput([]pulumi.Resource{job}).ApplyT(func(any) string { return "" }).(pulumi.StringOutput)
 	}
-	invoker, err := run.NewJobIamMember(d.ctx, cronInvokerName, &run.JobIamMemberArgs{
+	invoker, err := run.NewJobIamMember(d.ctx, cloudnames.LogicalCronInvoker, &run.JobIamMemberArgs{
 		Name:     job.ID(), // The full name, as a refresh reads it back.
 		Project:  pulumi.String(d.Project),
 		Location: pulumi.String(d.Spec.Region),
@@ -39,7 +39,7 @@ func (d declaration) cron(job *run.Job) error {
 	if err != nil {
 		return err
 	}
-	_, err = cloudscheduler.NewJob(d.ctx, cronName, &cloudscheduler.JobArgs{
+	_, err = cloudscheduler.NewJob(d.ctx, cloudnames.LogicalCron, &cloudscheduler.JobArgs{
 		Name:        pulumi.String(d.cronID()),
 		Project:     pulumi.String(d.Project),
 		Region:      pulumi.String(d.cronRegion()),

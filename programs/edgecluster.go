@@ -8,6 +8,7 @@ import (
 	edge "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/edgecontainer"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -52,7 +53,7 @@ func (d declaration) edgeCluster() error {
 	} else {
 		options = append(options, pulumi.ReplacementTrigger(pulumi.String("remote")))
 	}
-	cluster, err := edge.NewCluster(d.ctx, workloadName, args, options...)
+	cluster, err := edge.NewCluster(d.ctx, cloudnames.LogicalWorkload, args, options...)
 	if err != nil {
 		return err
 	}

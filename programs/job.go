@@ -43,7 +43,7 @@ func (d declaration) job() error {
 	if policy := d.Spec.BinaryAuthorization; policy != nil {
 		args.BinaryAuthorization = run.JobBinaryAuthorizationArgs(binaryAuthorization(policy))
 	}
-	job, err := run.NewJob(d.ctx, workloadName, args, d.workloadOptions()...)
+	job, err := run.NewJob(d.ctx, cloudnames.LogicalWorkload, args, d.workloadOptions()...)
 	if err != nil {
 		return err
 	}

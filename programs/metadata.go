@@ -11,9 +11,6 @@ import (
 	"github.com/stoker/stoker/internal/cloudnames"
 )
 
-// OwnerLabel is the label that marks a live resource as one stack's. Its value is the stack's id.
-const OwnerLabel = cloudnames.OwnerLabel
-
 const (
 	rolloutAnnotation = "stoker-rollout"
 	secretsAnnotation = "stoker-secrets"
@@ -21,7 +18,7 @@ const (
 
 func (d Deployment) labels() pulumi.StringMap {
 	labels := pulumi.ToStringMap(d.Spec.Labels)
-	labels[OwnerLabel] = pulumi.String(d.StackID)
+	labels[cloudnames.OwnerLabel] = pulumi.String(d.StackID)
 	return labels
 }
 

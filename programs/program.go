@@ -1,6 +1,4 @@
 // Package programs turns a spec into an inline Pulumi program.
-//
-// The logical names of the resources are a stored format: changing one replaces what is deployed.
 package programs
 
 import (
@@ -13,17 +11,6 @@ import (
 	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/programs/spec"
-)
-
-const (
-	providerName       = "gcp"
-	workloadName       = "workload"
-	invokersName       = "invokers"
-	cronName           = "cron"
-	cronInvokerName    = "cron-invoker"
-	secretPrefix       = "secret:"
-	secretValuePrefix  = "secret-value:"
-	secretReaderPrefix = "secret-reader:"
 )
 
 // pollInterval is 10 seconds by default, which every step would then take at the least.
@@ -103,10 +90,10 @@ func (d Deployment) program(declare func(declaration) error, typeToken string) P
 			}
 			return declare(running)
 		},
-		Workload: Resource{Type: typeToken, Name: workloadName, ID: d.fullName(), Properties: map[string]any{
+		Workload: Resource{Type: typeToken, Name: cloudnames.LogicalWorkload, ID: d.fullName(), Properties: map[string]any{
 			"project": d.Project, "location": d.Spec.Region, "name": d.Spec.CloudName(),
 		}},
-		Provider:   Resource{Type: "pulumi:providers:gcp", Name: providerName, ID: d.StackID, Properties: map[string]any{"project": d.Project, "pollInterval": pollInterval}},
+		Provider:   Resource{Type: "pulumi:providers:gcp", Name: cloudnames.LogicalProvider, ID: d.StackID, Properties: map[string]any{"project": d.Project, "pollInterval": pollInterval}},
 		Companions: d.secretResources(),
 	}
 }
@@ -140,7 +127,7 @@ func (d Deployment) newProvider(ctx *pulumi.Context) (pulumi.ResourceOption, err
 	if d.AsFound { // It would update a workload that has its label already, to take that over.
 		args.AddPulumiAttributionLabel = pulumi.Bool(false)
 	}
-	provider, err := gcp.NewProvider(ctx, providerName, args)
+	provider, err := gcp.NewProvider(ctx, cloudnames.LogicalProvider, args)
 	if err != nil {
 		return nil, err
 	}

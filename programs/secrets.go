@@ -37,7 +37,7 @@ func (d Deployment) secretResources() (resources []Resource) {
 	for _, name := range d.Spec.StoredSecrets() {
 		id := d.secretID(name, "")
 		resources = append(resources, Resource{
-			Type: SecretType, Name: secretPrefix + name, ID: "projects/" + d.Project + "/secrets/" + id,
+			Type: SecretType, Name: cloudnames.SecretPrefix + name, ID: "projects/" + d.Project + "/secrets/" + id,
 			Properties: map[string]any{"project": d.Project, "secretId": id, "deletionProtection": false},
 		})
 	}
@@ -46,10 +46,10 @@ func (d Deployment) secretResources() (resources []Resource) {
 
 func (d declaration) declareSecrets() (needed []pulumi.Resource, err error) {
 	for _, name := range d.Spec.StoredSecrets() {
-		secret, err := secretmanager.NewSecret(d.ctx, secretPrefix+name, &secretmanager.SecretArgs{
+		secret, err := secretmanager.NewSecret(d.ctx, cloudnames.SecretPrefix+name, &secretmanager.SecretArgs{
 			Project:            pulumi.String(d.Project),
 			SecretId:           pulumi.String(d.secretID(name, "")),
-			Labels:             pulumi.StringMap{OwnerLabel: pulumi.String(d.StackID)},
+			Labels:             pulumi.StringMap{cloudnames.OwnerLabel: pulumi.String(d.StackID)},
 			Replication:        secretmanager.SecretReplicationArgs{Auto: secretmanager.SecretReplicationAutoArgs{}},
 			DeletionProtection: pulumi.Bool(false),
 		}, d.provider, pulumi.DeleteBeforeReplace(true))
@@ -57,14 +57,14 @@ func (d declaration) declareSecrets() (needed []pulumi.Resource, err error) {
 			return nil, err
 		}
 		// A new value or reader is added before the workload changes, and the old one is removed after.
-		value, err := secretmanager.NewSecretVersion(d.ctx, secretValuePrefix+name, &secretmanager.SecretVersionArgs{
+		value, err := secretmanager.NewSecretVersion(d.ctx, cloudnames.SecretValuePrefix+name, &secretmanager.SecretVersionArgs{
 			Secret:     secret.ID(),
 			SecretData: pulumi.ToSecret(pulumi.String(d.Secrets[name].Value)).(pulumi.StringOutput),
 		}, d.provider, pulumi.DeletedWith(secret))
 		if err != nil {
 			return nil, err
 		}
-		reader, err := secretmanager.NewSecretIamMember(d.ctx, secretReaderPrefix+name, &secretmanager.SecretIamMemberArgs{
+		reader, err := secretmanager.NewSecretIamMember(d.ctx, cloudnames.SecretReaderPrefix+name, &secretmanager.SecretIamMemberArgs{
 			Project:  pulumi.String(d.Project),
 			SecretId: secret.ID(),
 			Role:     pulumi.String("roles/secretmanager.secretAccessor"),

@@ -7,6 +7,7 @@ import (
 	run "github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -42,13 +43,13 @@ func (d declaration) service() error {
 	if policy := d.Spec.BinaryAuthorization; policy != nil {
 		args.BinaryAuthorization = binaryAuthorization(policy)
 	}
-	service, err := run.NewService(d.ctx, workloadName, args, d.workloadOptions()...)
+	service, err := run.NewService(d.ctx, cloudnames.LogicalWorkload, args, d.workloadOptions()...)
 	if err != nil {
 		return err
 	}
 
 	// The binding is written even when empty, since only a binding removes an allUsers that someone added.
-	_, err = run.NewServiceIamBinding(d.ctx, invokersName, &run.ServiceIamBindingArgs{
+	_, err = run.NewServiceIamBinding(d.ctx, cloudnames.LogicalInvokers, &run.ServiceIamBindingArgs{
 		Name:     service.ID(), // The full name, as a refresh reads it back.
 		Project:  pulumi.String(d.Project),
 		Location: pulumi.String(d.Spec.Region),

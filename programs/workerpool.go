@@ -5,6 +5,7 @@ import (
 	run "github.com/pulumi/pulumi-gcp/sdk/v9/go/gcp/cloudrunv2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -38,7 +39,7 @@ func (d declaration) workerPool() error {
 	if policy := d.Spec.BinaryAuthorization; policy != nil {
 		args.BinaryAuthorization = run.WorkerPoolBinaryAuthorizationArgs(binaryAuthorization(policy))
 	}
-	pool, err := run.NewWorkerPool(d.ctx, workloadName, args, d.workloadOptions()...)
+	pool, err := run.NewWorkerPool(d.ctx, cloudnames.LogicalWorkload, args, d.workloadOptions()...)
 	if err != nil {
 		return err
 	}

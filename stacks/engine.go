@@ -32,7 +32,7 @@ type Engine struct {
 	// StateURL is a self-managed backend, such as file:///dir?metadata=skip.
 	StateURL   string
 	Passphrase string
-	// WorkDir holds the folders of operations in progress. No other Engine may use it.
+	// WorkDir holds the folders of operations in progress, and of spares. No other Engine may use it.
 	WorkDir string
 
 	spares *spares
@@ -71,7 +71,7 @@ type Request struct {
 	// Plan, from a Preview's Result, limits an Up to what that preview showed.
 	Plan []byte
 	// Forget, in an Up, hides properties of the live resource from the provider, which would send them again.
-	Forget *Properties
+	Forget *Forgotten
 	// Secrets are masked wherever they appear in an event or an error.
 	Secrets []string
 	// Emit gets each event in turn. While it blocks, so does the engine.
@@ -80,8 +80,8 @@ type Request struct {
 	Interrupt <-chan struct{}
 }
 
-// Properties are some of one resource's, by their paths, as in template.containers[0].ports.
-type Properties struct {
+// Forgotten are some of one resource's properties, by their paths, as in template.containers[0].ports.
+type Forgotten struct {
 	Of    Resource
 	Paths []string
 }
@@ -107,7 +107,7 @@ func (e *Engine) Create(ctx context.Context, stack Stack) error {
 }
 
 // Run runs an operation. When ctx is done the engine is killed at once, and the stack then needs Repair.
-// A failure is an *Error; the result then counts the steps that did finish.
+// A failure of the operation wraps an *Error; the result then counts the steps that did finish.
 func (e *Engine) Run(ctx context.Context, request Request) (result Result, err error) {
 	var ready *site
 	if e.spares != nil {

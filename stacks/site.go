@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/stoker/stoker/internal/supervisor"
 )
@@ -87,4 +89,19 @@ func removeSite(ctx context.Context, dir string) error {
 		}
 	}
 	return os.RemoveAll(dir)
+}
+
+func (s *site) startProviders(ctx context.Context, plugins []Plugin) (err error) {
+	if s.waiting, err = supervisor.Start(s.Place); err != nil {
+		return err
+	}
+	ports, err := s.waiting.Park(ctx, s.plugins)
+	for i, port := range ports {
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return err
+		}
+		ports[i] = plugins[i].Name + ":" + port
+	}
+	s.attach = "PULUMI_DEBUG_PROVIDERS=" + strings.Join(ports, ",")
+	return err
 }

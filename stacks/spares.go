@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/stoker/stoker/internal/supervisor"
 )
 
 const (
@@ -65,21 +61,6 @@ func (p *spares) start(env []string) *spare {
 		}
 	}()
 	return s
-}
-
-func (s *site) startProviders(ctx context.Context, plugins []Plugin) (err error) {
-	if s.waiting, err = supervisor.Start(s.Place); err != nil {
-		return err
-	}
-	ports, err := s.waiting.Park(ctx, s.plugins)
-	for i, port := range ports {
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			return err
-		}
-		ports[i] = plugins[i].Name + ":" + port
-	}
-	s.attach = "PULUMI_DEBUG_PROVIDERS=" + strings.Join(ports, ",")
-	return err
 }
 
 // take returns a site with its providers awake, or nil if they could not be started. If none waits, one is

@@ -74,7 +74,7 @@ const rawStateNote = "__pulumi_raw_state_delta"
 
 // refreshAndForget stands in for the refresh of an up. If the up never follows, the next refresh reads the
 // properties again.
-func (w *workspace) refreshAndForget(ctx context.Context, forgotten Properties) error {
+func (w *workspace) refreshAndForget(ctx context.Context, forgotten Forgotten) error {
 	if _, err := w.stack.Refresh(ctx); err != nil {
 		return err
 	}

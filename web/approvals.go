@@ -32,12 +32,8 @@ func (p *portal) decide(w http.ResponseWriter, r *http.Request, actor model.Acto
 	return redirect(w, r, words.RunPath(id))
 }
 
-// driftRows shows fields as going from what holds now to what the run would leave.
 func driftRows(request fleet.Request) (rows []changeRow) {
-	for _, field := range request.Approval.Fields {
-		if request.Cause == model.CauseRevert {
-			field.Want, field.Live = field.Live, field.Want
-		}
+	for _, field := range request.DriftFields() {
 		rows = append(rows, changeRow{Path: field.Path, Old: field.Want, New: field.Live})
 	}
 	return rows

@@ -9,8 +9,10 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/stoker/stoker/internal/fleet"
+	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/words"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // capacityView is the forms that scale a stack, hold it and set its expiry.
@@ -77,7 +79,7 @@ func (p *portal) control(r *http.Request, actor model.Actor) (run model.Run, err
 			_, err = p.fleet.Hold(ctx, actor, ask.Env, ask.Name, form.Get("reason"), while)
 		}
 	case "release":
-		_, err = p.fleet.Release(ctx, actor, ask.Env, ask.Name)
+		_, err = p.fleet.ReleaseHold(ctx, actor, ask.Env, ask.Name)
 	case "expire":
 		if while, err = model.ParseSpan(form.Get("in"), "in"); err == nil {
 			_, err = p.fleet.SetExpiry(ctx, actor, ask.Env, ask.Name, model.ExpiryAction(form.Get("action")), fleet.When{In: while})
@@ -107,4 +109,28 @@ func (p *portal) parkTeam(w http.ResponseWriter, r *http.Request, actor model.Ac
 		return err
 	}
 	return p.page(w, r, http.StatusOK, team, batchPage(team, batch))
+}
+
+func (v capacityView) expiryAction() string {
+	if v.typed.Has("action") {
+		return v.typed.Get("action")
+	} else if v.Expiry != nil {
+		return string(v.Expiry.Action)
+	}
+	return v.expiryChoices()[0].value
+}
+
+func (v capacityView) expiryChoices() []choice {
+	choices := []choice{{string(model.ExpiryParks), "Park it"}, {string(model.ExpiryDestroys), "Destroy it"}}
+	if !kinds.Has(v.Spec, kinds.Capacity) {
+		return choices[1:]
+	}
+	return choices
+}
+
+func capacityTitle(s spec.Spec) string {
+	if !kinds.Has(s, kinds.Capacity) {
+		return "Expiry and hold"
+	}
+	return "Capacity"
 }

@@ -131,7 +131,3 @@ func (p *portal) resolve(w http.ResponseWriter, r *http.Request, actor model.Act
 	view.chosen, view.until, view.fault = model.Among(chosen.Paths), form.Get("until"), err.Error()
 	return p.page(w, r, model.Refusal(err).Code.HTTPStatus(), stack.Ref(), refusedFindingPage(view))
 }
-
-func askOf(r *http.Request) fleet.Ask {
-	return fleet.Ask{Env: chi.URLParam(r, "env"), Name: chi.URLParam(r, "name"), IdempotencyKey: r.PostForm.Get("key")}
-}

@@ -68,3 +68,5 @@ func (p *portal) loadExamples(w http.ResponseWriter, r *http.Request, actor mode
 	}
 	return redirect(w, r, "/")
 }
+
+func teamPath(team string) string { return "/?team=" + url.QueryEscape(team) }

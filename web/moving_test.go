@@ -12,7 +12,8 @@ import (
 
 func (b *browser) pasteToConvert(text string) {
 	b.t.Helper()
-	b.do("pasting", chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector("#paste details").open = true; pasted.value = %s; void 0`, quoted(text))))
+	b.do("pasting", chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector("#paste details").open = true; pasted.value = %s;
+		void pasted.dispatchEvent(new Event("input", {bubbles: true}))`, quoted(text))))
 	b.follow("Fill in the form")
 }
 

@@ -90,7 +90,7 @@ func TestSigningInLeadsNowhereElse(t *testing.T) {
 	v, _ := arrive(t)
 	for next, want := range map[string]string{
 		"/runs/1?a=b": "/runs/1?a=b", "//other.invalid": "/", `/\other.invalid`: "/", "/\t/other.invalid": "/", "https://other.invalid": "/",
-		"/a/..//other.invalid": "/other.invalid",
+		"/a/..//other.invalid": "/other.invalid", "/?team=speech": "/?team=speech",
 	} {
 		if got := v.Post("/sign-in", "oneClick=&next="+url.QueryEscape(next)).Header.Get("Location"); got != want {
 			t.Errorf("%q leads to %q, want %q", next, got, want)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/cost"
@@ -103,12 +102,6 @@ func (v *runView) stepLabel(s stepView) label {
 	default:
 		return label{verbs.done, toneGood}
 	}
-}
-
-// partOfStep names the stored secret or the node pool that a step is for, if it is for one.
-func partOfStep(step string) string {
-	_, name, _ := strings.Cut(step, ":")
-	return name
 }
 
 func (s stepView) rows() []changeRow {

@@ -67,7 +67,7 @@ func (p *portal) requireSession(next http.Handler) http.Handler {
 }
 
 // Browsers read //host and /\host as other sites, and drop tabs and line breaks before they look.
-var localPath = regexp.MustCompile(`^/[A-Za-z0-9][A-Za-z0-9/?&=%_.+-]{0,1000}$`)
+var localPath = regexp.MustCompile(`^/[A-Za-z0-9?][A-Za-z0-9/?&=%_.+-]{0,1000}$`)
 
 func local(path string) string {
 	if localPath.MatchString(path) {

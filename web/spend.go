@@ -30,12 +30,7 @@ type spendDay struct {
 }
 
 func chartOf(from time.Time, spend []model.Spend) spendChart {
-	totals := map[string]model.Spend{}
-	for _, s := range spend {
-		t := totals[s.Team]
-		totals[s.Team] = model.Spend{Team: s.Team, Least: t.Least + s.Least, Most: t.Most + s.Most, Saved: t.Saved + s.Saved}
-	}
-	chart := spendChart{from: from, teams: slices.SortedFunc(maps.Values(totals), func(a, b model.Spend) int {
+	chart := spendChart{from: from, teams: slices.SortedFunc(maps.Values(model.SpendByTeam(spend)), func(a, b model.Spend) int {
 		return cmp.Or(cmp.Compare(b.Least, a.Least), cmp.Compare(a.Team, b.Team))
 	})}
 	colours := map[string]int{}
@@ -51,6 +46,11 @@ func chartOf(from time.Time, spend []model.Spend) spendChart {
 		}
 	}
 	return chart
+}
+
+// hasPast is false on an installation's first day, when one bar would only push the stacks out of sight.
+func (c spendChart) hasPast() bool {
+	return slices.ContainsFunc(c.days[:chartDays-1], func(d spendDay) bool { return d != spendDay{} })
 }
 
 // below sums the colours before one.

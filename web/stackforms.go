@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/go-chi/chi/v5"
+
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -37,4 +39,8 @@ func (f *stackForms) after(r *http.Request, refusal error) int {
 	f.sent, f.fault = r.PostForm.Get("do"), refusal.Error()
 	maps.Copy(f.typed, r.PostForm)
 	return model.Refusal(refusal).Code.HTTPStatus()
+}
+
+func askOf(r *http.Request) fleet.Ask {
+	return fleet.Ask{Env: chi.URLParam(r, "env"), Name: chi.URLParam(r, "name"), IdempotencyKey: r.PostForm.Get("key")}
 }

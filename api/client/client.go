@@ -27,8 +27,8 @@ const (
 	maxReplyBytes = 256 << 20
 )
 
-// Client is for one Stoker. Once that has answered, a request that gets no answer is sent again. Each carries an
-// idempotency key, so nothing happens twice.
+// Client is for one Stoker. Once that has answered, a request that gets no answer is sent again. One that starts a run or
+// an execution carries an idempotency key, so it acts once. Another, such as an approval, may be refused if its first try worked.
 type Client struct {
 	// URL has no path, as in https://stoker.example.com.
 	URL, Token string

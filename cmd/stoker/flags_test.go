@@ -34,6 +34,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"serve --sandbox --scan hourly":                              "--scan takes five cron fields",
 		"serve --sandbox --public-url https://stoker.invalid/portal": "with no path",
 		"serve --sandbox --listen 0.0.0.0:0 --config " + signIn:      "needs --public-url with an https address",
+		"serve --sandbox --spares 101":                               "from 0 to 100",
 		"serve --sandbox --workers 0":                                "from 1 to 1000",
 		"serve --sandbox --emulator-url http://emulator.invalid":     "on this machine",
 		"serve --project acme-ml --emulator-url http://127.0.0.1:1":  "goes with --sandbox",

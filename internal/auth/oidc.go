@@ -170,5 +170,6 @@ func userInfo(ctx context.Context, from *oidc.Provider, tokens *oauth2.Token, su
 	} else if info.Subject != subject {
 		return nil, errors.New("its answer is about another subject")
 	}
-	return said, info.Claims(&said)
+	err = info.Claims(&said)
+	return said, err
 }

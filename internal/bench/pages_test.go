@@ -103,6 +103,7 @@ func crowded(b *testing.B, database string, stacks int) *stoker {
 
 // addCopy spreads the stacks over 20 teams. One in 17 has drifted, and one in 97 is about to expire.
 func addCopy(b *testing.B, tx *store.Tx, i int, runID string, runs int) error {
+	b.Helper()
 	ctx, original := b.Context(), "clean"
 	if i%17 == 0 {
 		original = "drifted"

@@ -40,7 +40,7 @@ func BenchmarkReaders(b *testing.B) {
 		var reading errgroup.Group
 		counts, ends := make([]int, readers), make([]time.Time, readers)
 		for i := range readers {
-			response := s.connect(id) //nolint:bodyclose // count closes it.
+			response := s.connect(id)
 			reading.Go(func() (err error) {
 				counts[i], err = count(response)
 				ends[i] = time.Now()

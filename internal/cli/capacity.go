@@ -6,24 +6,6 @@ import (
 	"github.com/stoker/stoker/api/client"
 )
 
-// stackRun is the arguments of a command that starts one run.
-type stackRun struct {
-	Stack   string  `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
-	Waiting waiting `embed:""`
-	Remote  remote  `embed:""`
-}
-
-func (c stackRun) start(ctx context.Context, shell *Shell, ask func(*client.Client, context.Context, string) (*client.Run, error)) error {
-	return c.Remote.with(shell, func(s *session) error {
-		stack, err := s.stack(ctx, c.Stack)
-		if err != nil {
-			return err
-		}
-		run, err := ask(s.Client, ctx, stack.Ref())
-		return s.seeThrough(ctx, c.Waiting, run, err)
-	})
-}
-
 type scaleCommand struct {
 	On    stackRun `embed:""`
 	Count int      `arg:"" help:"How many instances."`

@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"github.com/stoker/stoker/api/client"
-	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/words"
 	"github.com/stoker/stoker/stacks/event"
@@ -108,70 +107,23 @@ func (p progress) show(e *client.Event) {
 }
 
 func stepText(step *event.Step) string {
-	_, secret, _ := strings.Cut(step.Name, ":")
-	return strings.TrimSpace(string(step.Op) + " " + strings.ToLower(words.Resource(step.Type)) + " " + secret)
+	return strings.TrimSpace(string(step.Op) + " " + strings.ToLower(words.Resource(step.Type)) + " " + cloudnames.PartOf(step.Name))
 }
 
-func valueText(value *string) string { return oneLine(*cmp.Or(value, new("not set"))) }
-
-func priceText(c *client.Cost, of func(cost.Estimate) string) string { return of(cost.Estimate(*c)) }
-
-func peakText(a *client.Approval) string {
-	if a.Unpriced {
-		return words.NoPrice
-	}
-	return words.FromTo(words.Dollars(a.Before.Hourly), words.Dollars(a.After.Hourly))
+// stackRun is the arguments of a command that starts one run.
+type stackRun struct {
+	Stack   string  `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Waiting waiting `embed:""`
+	Remote  remote  `embed:""`
 }
 
-func (s *session) printDiff(diff []event.PropertyChange, isFirst bool) {
-	for _, change := range diff {
-		if isFirst {
-			s.say("    %s: %s", oneLine(change.Path), valueText(change.New))
-		} else {
-			s.say("    %s: %s → %s", oneLine(change.Path), valueText(change.Old), valueText(change.New))
+func (c stackRun) start(ctx context.Context, shell *Shell, ask func(*client.Client, context.Context, string) (*client.Run, error)) error {
+	return c.Remote.with(shell, func(s *session) error {
+		stack, err := s.stack(ctx, c.Stack)
+		if err != nil {
+			return err
 		}
-	}
-}
-
-// report prints how a run stands.
-func (s *session) report(o *client.Outline, withDiff bool) {
-	if s.emit(o.JSON); withDiff {
-		s.printDiff(o.Diff, o.BaseVersion == 0)
-	}
-	switch {
-	case o.Status == client.AwaitingApproval:
-		price := "It can cost " + peakText(o.Approval) + " an hour at most."
-		if o.Approval.Unpriced {
-			price = "It has " + words.NoPrice + "."
-		}
-		s.say("Awaiting approval. %s %s", strings.Join(o.Approval.Reasons, " "), price)
-		s.say("An approver can run stoker approve %s, or open %s.", o.ID, s.URL+words.RunPath(o.ID))
-	case o.Status == client.Succeeded:
-		s.reportSuccess(o)
-	case o.Error != nil:
-		s.warn("The run ended as %s: %s", o.Status, strings.TrimSpace(o.Error.Message+"\n"+o.Error.Cause+" "+o.Error.Mend))
-	default:
-		s.say("The run is %s.", o.Status)
-	}
-}
-
-func (s *session) reportSuccess(o *client.Outline) {
-	line := "Succeeded. " + words.Changes(model.Operation(o.Operation), o.Changes) + "."
-	if after := o.CostAfter; after != nil && !after.Unpriced {
-		before := cmp.Or(o.CostBefore, after)
-		line += " " + words.FromTo(priceText(before, words.Hourly), priceText(after, words.Hourly)) + " an hour"
-		if o.CostBefore != nil {
-			line += ", " + words.FromTo(priceText(before, words.Monthly), priceText(after, words.Monthly)) + " a month"
-		}
-		line += "."
-	}
-	if s.say("%s", line); o.Operation == "preview" && o.Disruption != "" {
-		s.warn("Deploying this will %s the workload.", o.Disruption)
-	}
-	if o.Revision != "" {
-		s.say("The revision is %s.", o.Revision)
-	}
-	if o.ServiceURL != "" {
-		s.say("The service is at %s", o.ServiceURL)
-	}
+		run, err := ask(s.Client, ctx, stack.Ref())
+		return s.seeThrough(ctx, c.Waiting, run, err)
+	})
 }

@@ -48,7 +48,7 @@ func TestAPoolFromAFileToItsEnd(t *testing.T) {
 	bot.run("scale chat 6 --for ''", 1, "with its unit")
 	bot.run("scale chat 6 --for 2h", 3, "Awaiting approval.", "$1.81 → $5.43 an hour", "stoker approve ")
 	bot.run("cancel chat", 0, "is cancelled")
-	bot.run("cancel chat", 1, "0 unfinished runs")
+	bot.run("cancel chat", 1, "has no unfinished run")
 	id := decode[testbed.Run](t, bot.run("scale chat 6 --json", 3)).ID
 	lead.run("approvals", 0, id, "$1.81 → $5.43")
 	bot.run("approve "+id, 1, "takes the role approver")

@@ -83,7 +83,7 @@ func (c releaseCommand) Run(ctx context.Context, shell *Shell) error {
 type exportCommand struct {
 	Stack   string `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
 	Format  string `enum:"spec,cloudrun,state" default:"spec" help:"spec, cloudrun for gcloud run ... replace, or state for pulumi stack import."`
-	Version int    `help:"Left out, the applied version, or without one, the latest."`
+	Version int    `env:"STOKER_EXPORT_VERSION" help:"Left out, the applied version, or without one, the latest."`
 	Remote  remote `embed:""`
 }
 

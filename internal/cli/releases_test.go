@@ -28,6 +28,7 @@ func TestAnImageGoesFromCIToProdByItsDigest(t *testing.T) {
 	bot.run("deploy sandbox/chat --image worker:2 --canary 10%", 0, "warning: 10% of 2 instances", "containers[0].image: worker:1 → worker:2", "The revision is chat-0000")
 	bot.run("promote sandbox/chat prod/chat", 1, "Finish or abort its canary first")
 	bot.run("canary sandbox/chat 50", 0, "Succeeded")
+	bot.run("logs sandbox/chat", 0, "split: ", " → ")
 	bot.run("canary sandbox/chat Finish", 0, "Succeeded")
 
 	bot.run("promote sandbox/chat prod/chat", 3, "Awaiting approval", "worker:1 → worker@"+digest)

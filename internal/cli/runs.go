@@ -69,7 +69,7 @@ func (c logsCommand) Run(ctx context.Context, shell *Shell) error {
 				s.say("%s", e.Line)
 			case e.Type == event.TypeDiagnostic:
 				s.say("%s: %s", e.Diagnostic.Severity, e.Diagnostic.Message)
-			case e.Type == event.TypeStepFinished && runs[0].Operation == "scale": // It has no engine to tell of them.
+			case e.Type == event.TypeStepFinished && (runs[0].Operation == "scale" || runs[0].Operation == "split"): // These have no engine to tell of them.
 				for _, change := range e.Step.Changes {
 					s.say("%s: %s → %s", change.Path, valueText(change.Old), valueText(change.New))
 				}
@@ -95,7 +95,9 @@ func (c cancelCommand) Run(ctx context.Context, shell *Shell) error {
 		if err != nil {
 			return err
 		}
-		if runs = slices.DeleteFunc(runs, func(run *client.Run) bool { return ofStack && run.Status.Ended() }); len(runs) != 1 {
+		if runs = slices.DeleteFunc(runs, func(run *client.Run) bool { return ofStack && run.Status.Ended() }); len(runs) == 0 {
+			return fmt.Errorf("%s has no unfinished run", c.Of)
+		} else if len(runs) > 1 {
 			s.table(runRows(runs))
 			return fmt.Errorf("%s has %d unfinished runs; name one by its id", c.Of, len(runs))
 		}

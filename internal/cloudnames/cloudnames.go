@@ -19,9 +19,27 @@ const (
 	OwnerLabel = Prefix + "stack"
 	// DescriptionAnnotation has a job's description.
 	DescriptionAnnotation = Prefix + "description"
-	// NodePoolPrefix begins the logical name of an edge cluster's node pool.
-	NodePoolPrefix = "node-pool:"
 )
+
+// The logical names in Pulumi's state, and the beginnings of those that end in a part's own name. Changing
+// one replaces what is deployed.
+const (
+	LogicalProvider    = "gcp"
+	LogicalWorkload    = "workload"
+	LogicalInvokers    = "invokers"
+	LogicalCron        = "cron"
+	LogicalCronInvoker = "cron-invoker"
+	SecretPrefix       = "secret:"
+	SecretValuePrefix  = "secret-value:"
+	SecretReaderPrefix = "secret-reader:"
+	NodePoolPrefix     = "node-pool:"
+)
+
+// PartOf is the stored secret or the node pool in a logical name, if it has one.
+func PartOf(logicalName string) string {
+	_, part, _ := strings.Cut(logicalName, ":")
+	return part
+}
 
 // GooglesProbe is what Google gives a container that has a port and no startup probe.
 var GooglesProbe = spec.Probe{TCP: &spec.TCPProbe{}, PeriodSeconds: 240, TimeoutSeconds: 240, FailureThreshold: 1}

@@ -9,8 +9,6 @@ import (
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
-	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
-	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -116,31 +114,6 @@ func (c *Client) Observe(ctx context.Context, live Live) model.Observation {
 		trouble.Message = cmp.Or(execution.Failure, "Google gave no reason.")
 	}
 	return model.Observation{Reading: reading}
-}
-
-// HasSecret tells whether a secret exists. One that may not be read, as when its API is off, cannot have
-// been created either.
-func (c *Client) HasSecret(ctx context.Context, name string) (bool, error) {
-	_, err := c.secrets.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: name}, patience...)
-	return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden)
-}
-
-// SecretValue is what a new instance would get of a secret. It is empty if the latest version is gone or disabled.
-func (c *Client) SecretValue(ctx context.Context, name string) (string, error) {
-	version, err := c.secrets.AccessSecretVersion(ctx, &secretmanagerpb.AccessSecretVersionRequest{Name: name + "/versions/latest"}, patience...)
-	return string(version.GetPayload().GetData()), unless(err, http.StatusNotFound, http.StatusBadRequest)
-}
-
-// HasCron is HasSecret for a job of Cloud Scheduler, which also refuses a region that it is not in.
-func (c *Client) HasCron(ctx context.Context, name string) (bool, error) {
-	_, err := c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: name}, patience...)
-	return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest)
-}
-
-// CronIsPaused reads a job of Cloud Scheduler.
-func (c *Client) CronIsPaused(ctx context.Context, name string) (paused, exists bool, err error) {
-	job, err := c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: name}, patience...)
-	return job.GetState() == schedulerpb.Job_PAUSED, err == nil, unless(err, http.StatusNotFound)
 }
 
 type metadata interface {

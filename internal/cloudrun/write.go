@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
-	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
@@ -56,23 +54,5 @@ func (c *Client) update(ctx context.Context, w workload, fields ...string) (err 
 		w.CreateExecution = nil
 		_, err = c.jobs.UpdateJob(ctx, &runpb.UpdateJobRequest{Job: w}, patience...)
 	}
-	return plain(err)
-}
-
-// PauseCron pauses or resumes a job of Cloud Scheduler.
-func (c *Client) PauseCron(ctx context.Context, name string, pause bool) (err error) {
-	if pause {
-		_, err = c.scheduler.PauseJob(ctx, &schedulerpb.PauseJobRequest{Name: name}, patience...)
-	} else {
-		_, err = c.scheduler.ResumeJob(ctx, &schedulerpb.ResumeJobRequest{Name: name}, patience...)
-	}
-	return plain(err)
-}
-
-// AddSecretValue makes a value the latest of a secret.
-func (c *Client) AddSecretValue(ctx context.Context, name, value string) error {
-	_, err := c.secrets.AddSecretVersion(ctx, &secretmanagerpb.AddSecretVersionRequest{
-		Parent: name, Payload: &secretmanagerpb.SecretPayload{Data: []byte(value)},
-	}, patience...)
 	return plain(err)
 }

@@ -78,7 +78,7 @@ type export struct {
 	aliases map[string]string
 }
 
-// annotate sets those of the named values that are not empty.
+// annotate sets one unless its text is empty.
 func annotate(annotations map[string]string, name, text string) {
 	if text != "" {
 		annotations[name] = text

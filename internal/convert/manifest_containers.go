@@ -144,9 +144,9 @@ func (d *draft) readSecretVolume(path string, n *node) *spec.SecretVolume {
 	secret := &spec.SecretVolume{Secret: d.secretName(path+".secret", n.get("secretName").take()), DefaultMode: d.fileMode(path+".defaultMode", n.get("defaultMode").take())}
 	for i, file := range d.items(path+".items", n.get("items")) {
 		at := item(path+".items", i)
-		secret.Items = append(secret.Items, spec.SecretItem{
-			Path: d.text(at+".path", file.get("path").take()), Version: d.text(at+".version", file.get("key").take()), Mode: d.fileMode(at+".mode", file.get("mode").take()),
-		})
+		read := d.secretFile(at, file.get("path").take(), file.get("key").take())
+		read.Mode = d.fileMode(at+".mode", file.get("mode").take())
+		secret.Items = append(secret.Items, read)
 	}
 	return secret
 }

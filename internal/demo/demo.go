@@ -31,6 +31,7 @@ type Loader struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
+	loading    sync.Mutex
 }
 
 // New takes a client for each environment, by its name.
@@ -49,6 +50,9 @@ func (l *Loader) Close() error {
 // Load saves the examples, and returns once their deployments are queued. It leaves alone a stack that
 // exists, so a second click does nothing.
 func (l *Loader) Load(ctx context.Context, actor model.Actor) error {
+	ctx = context.WithoutCancel(ctx) // A double click must not leave a stack saved and not deployed.
+	l.loading.Lock()
+	defer l.loading.Unlock()
 	offer, err := l.fleet.Offer(actor)
 	if err != nil {
 		return err
@@ -66,14 +70,13 @@ func (l *Loader) Load(ctx context.Context, actor model.Actor) error {
 		if err != nil {
 			return err
 		}
-		exists := false
-		stack, _, err := l.fleet.Save(ctx, actor, fleet.Draft{Env: env.Name, Team: team, Source: spec.Source{Name: name, Text: text}, Accepts: func(version int) bool {
-			exists = version > 0
-			return !exists
-		}})
-		if exists {
+		if _, err := l.fleet.Stack(ctx, actor, env.Name, name); err == nil {
 			continue
-		} else if err != nil {
+		}
+		stack, _, err := l.fleet.Save(ctx, actor, fleet.Draft{
+			Env: env.Name, Team: team, Source: spec.Source{Name: name, Text: text}, Accepts: func(version int) bool { return version == 0 },
+		})
+		if err != nil {
 			return err
 		}
 		up, err := l.fleet.RequestRun(ctx, actor, fleet.RunRequest{Env: env.Name, Name: name, Operation: model.OpUp})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -28,10 +29,11 @@ func SecretValue(name string, unreadable bool) model.Field {
 // OfStep turns what an up would do to a secret or to a job's cron into fields. The workload and its
 // invokers are read directly, since the engine would report their noise too.
 func OfStep(step event.Step) (fields []model.Field) {
-	role, secret, _ := strings.Cut(step.Name, ":")
+	secret := cloudnames.PartOf(step.Name)
 	path := map[string]string{
-		"secret": "secrets." + secret, "secret-reader": "secrets." + secret + ".reader", "cron": "cloudScheduler", "cron-invoker": "cloudScheduler.invoker",
-	}[role]
+		cloudnames.SecretPrefix + secret: "secrets." + secret, cloudnames.SecretReaderPrefix + secret: "secrets." + secret + ".reader",
+		cloudnames.LogicalCron: "cloudScheduler", cloudnames.LogicalCronInvoker: "cloudScheduler.invoker",
+	}[step.Name]
 	switch {
 	case path == "" || (step.Op != event.OpCreate && step.Op != event.OpUpdate && step.Op != event.OpReplace):
 		return nil

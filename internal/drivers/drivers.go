@@ -1,5 +1,5 @@
-// Package drivers is the table of how each kind of workload is deployed and read. It is all that the runner
-// knows of Google's resources. What a kind is, and can do, is in package kinds.
+// Package drivers is the table of how each kind of workload is deployed and read.
+// What a kind is, and can do, is in package kinds.
 package drivers
 
 import (

@@ -162,3 +162,10 @@ func (f *Fleet) chooseTeam(actor model.Actor, named string) (string, error) {
 		return named, nil
 	}
 }
+
+func (f *Fleet) systemChange(ctx context.Context, actor model.Actor, work func(*change) error) error {
+	if err := requireSystem(actor); err != nil {
+		return err
+	}
+	return f.change(ctx, work)
+}

@@ -145,7 +145,7 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"Resume":      write(func(a model.Actor) error { return errorOf(b.Resume(ctx, a, ask)) }),
 		"ParkTeam":    write(func(a model.Actor) error { return errorOf(b.ParkTeam(ctx, a, "default", "dev", true)) }),
 		"Hold":        write(func(a model.Actor) error { return errorOf(b.Hold(ctx, a, "dev", "pool", "", 0)) }),
-		"Release":     write(func(a model.Actor) error { return errorOf(b.Release(ctx, a, "dev", "pool")) }),
+		"ReleaseHold": write(func(a model.Actor) error { return errorOf(b.ReleaseHold(ctx, a, "dev", "pool")) }),
 		"SetExpiry":   write(func(a model.Actor) error { return errorOf(b.SetExpiry(ctx, a, "dev", "pool", model.ExpiryParks, hour)) }),
 		"Extend":      write(func(a model.Actor) error { return errorOf(b.Extend(ctx, a, "dev", "pool", time.Hour, time.Time{})) }),
 		"ClearExpiry": write(func(a model.Actor) error { return errorOf(b.ClearExpiry(ctx, a, "dev", "pool")) }),

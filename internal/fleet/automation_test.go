@@ -209,7 +209,7 @@ func TestAHoldPausesEverythingAndThenItCatchesUp(t *testing.T) {
 		b.want(strings.Contains(b.work(model.RunSucceeded), "schedule cancelled"), "a run that waited went ahead")
 		b.tick(5 * 24 * time.Hour)
 		b.want(len(b.queued()) == 0, "on hold it got %+v", b.queued())
-		b.check(errorOf(b.Release(ctx, admin, "dev", "pool")))
+		b.check(errorOf(b.ReleaseHold(ctx, admin, "dev", "pool")))
 		b.after(0, "expiry scale parked")
 	})
 }

@@ -73,8 +73,8 @@ func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason s
 	})
 }
 
-// Release ends a hold. Automation then catches up.
-func (f *Fleet) Release(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
+// ReleaseHold ends a hold. Automation then catches up.
+func (f *Fleet) ReleaseHold(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
 	return f.control(ctx, actor, entryOf(actor, model.ActRelease, env, name), func(_ *change, stack *model.Stack) error {
 		stack.Hold = nil
 		return nil

@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"regexp"
 
 	"github.com/stoker/stoker/internal/cloudnames"
@@ -46,24 +44,6 @@ func (f *Fleet) liveJob(ctx context.Context, stack model.Stack) (liveJob, error)
 	}
 	job.etag = live.Etag
 	return job, nil
-}
-
-func fromGoogle(err error) error {
-	answer, answered := errors.AsType[*cloudrun.Answer](err)
-	switch {
-	case err == nil:
-		return nil
-	case !answered:
-		return model.Errorf(model.Upstream, "Google could not be reached: %v.", err)
-	case answer.Status == http.StatusNotFound:
-		return model.Errorf(model.NotFound, "Google says: %s", answer.Message)
-	case answer.Status == http.StatusTooManyRequests:
-		return model.Errorf(model.Busy, "Google says: %s", answer.Message)
-	case answer.Status < http.StatusInternalServerError:
-		return model.Errorf(model.Conflict, "Google says: %s", answer.Message)
-	default:
-		return model.Errorf(model.Upstream, "Google says: %s", answer.Message)
-	}
 }
 
 // Executions lists a job's executions, newest first, whoever started them.

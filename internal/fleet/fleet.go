@@ -99,9 +99,6 @@ func CheckEnvironments(ctx context.Context, db store.Reads, environments []model
 	return err
 }
 
-// Connect gives the fleet its way to an environment. Each needs one before the first request.
-func (f *Fleet) Connect(env string, client *cloudrun.Client) { f.clouds[env] = client }
-
 // Now is the time, as finely as it is stored.
 func (f *Fleet) Now() time.Time { return f.clock().UTC().Truncate(time.Millisecond) }
 
@@ -158,18 +155,4 @@ func (f *Fleet) environment(name string) (model.Environment, error) {
 		names = append(names, env.Name)
 	}
 	return model.Environment{}, model.Errorf(model.NotFound, "There is no such environment; use one of %v.", names)
-}
-
-// Page is a part of a list. Next, if not empty, asks for the part after it.
-type Page[T any] struct {
-	Items []T
-	Next  string
-}
-
-// pageOf takes up to one item more than the limit, which shows that there is a next page.
-func pageOf[T any](items []T, limit int, cursor func(T) string) Page[T] {
-	if len(items) <= limit {
-		return Page[T]{Items: items}
-	}
-	return Page[T]{Items: items[:limit], Next: cursor(items[limit-1])}
 }

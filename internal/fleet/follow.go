@@ -66,7 +66,7 @@ func (f *Fleet) Follow(ctx context.Context, actor model.Actor, id string, after 
 		if shared == nil {
 			var leave func()
 			shared, leave = f.feeds.join(ctx, f.store, id, after)
-			defer leave() //nolint:gocritic // It is reached once.
+			defer leave()
 			continue // The feed may have moved on since the read above.
 		}
 		select {

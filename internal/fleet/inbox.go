@@ -21,6 +21,15 @@ type Request struct {
 	Obstacle string
 }
 
+// DriftFields go from what holds now, as Want, to what the run would leave, as Live.
+func (r Request) DriftFields() []model.Field {
+	fields := slices.Clone(r.Approval.Fields)
+	for i := 0; i < len(fields) && r.Cause == model.CauseRevert; i++ {
+		fields[i].Want, fields[i].Live = fields[i].Live, fields[i].Want
+	}
+	return fields
+}
+
 // Inbox lists the runs that await approval in the actor's teams, oldest first.
 func (f *Fleet) Inbox(ctx context.Context, actor model.Actor) (requests []Request, err error) {
 	runs, err := f.store.Awaiting(ctx, actor, "")

@@ -33,13 +33,6 @@ func (f *Fleet) Dismiss(ctx context.Context, actor model.Actor, gone func(model.
 	})
 }
 
-func (f *Fleet) systemChange(ctx context.Context, actor model.Actor, work func(*change) error) error {
-	if err := requireSystem(actor); err != nil {
-		return err
-	}
-	return f.change(ctx, work)
-}
-
 // claim tells whether the lease is new. A worker that never heard the answer to its claim asks again, and
 // must then get what it already has.
 func (f *Fleet) claim(ctx context.Context, c *change, stack model.Stack, lease model.Lease) (isNew bool, err error) {
@@ -79,33 +72,5 @@ func (f *Fleet) underLease(ctx context.Context, actor model.Actor, leaseID strin
 			return err
 		}
 		return work(c, h)
-	})
-}
-
-// StartRepair claims a stack. It answers Conflict if the stack needs no repair, or a worker has it.
-func (f *Fleet) StartRepair(ctx context.Context, actor model.Actor, lease model.Lease) (stack model.Stack, err error) {
-	err = f.systemChange(ctx, actor, func(c *change) (err error) {
-		if stack, err = c.StackByID(ctx, lease.StackID); err != nil {
-			return err
-		}
-		if !stack.NeedsRepair {
-			return model.Errorf(model.Conflict, "The stack needs no repair.")
-		}
-		if _, err := f.claim(ctx, c, stack, lease); err != nil {
-			return err
-		}
-		_, err = c.announceQueue(ctx, stack.ID)
-		return err
-	})
-	return stack, err
-}
-
-// EndRepair frees the stack for its next run, however the repair went.
-func (f *Fleet) EndRepair(ctx context.Context, actor model.Actor, leaseID string) error {
-	return f.underLease(ctx, actor, leaseID, func(c *change, h held) error {
-		if err := c.DeleteLease(ctx, leaseID); err != nil {
-			return err
-		}
-		return c.advanceQueue(ctx, h.stack.ID)
 	})
 }

@@ -75,8 +75,6 @@ func (f *Fleet) askGoogle(ctx context.Context, stack model.Stack, kind spec.Kind
 	return o, err
 }
 
-var errNoCloud = model.Errorf(model.Upstream, "this replica does not have the environment")
-
 func lastKnown(stack model.Stack, want wanted) (o model.Overview) {
 	d, split := stack.Drift, want.Routed().Split
 	switch o.AsOf = d.SeenAt; {

@@ -59,6 +59,8 @@ func (f *Fleet) appliedImages(ctx context.Context, actor model.Actor, ref string
 		return nil, model.Errorf(model.Conflict, "%s runs two revisions. Finish or abort its canary first.", ref).At("from")
 	case stack.Back(0).Revision == "":
 		return applied.Containers, nil
+	case f.clouds[env] == nil:
+		return nil, errNoCloud
 	}
 	workload := cloudnames.Workload(stack.HeldKey.Project(), applied.Region, applied.Kind, applied.CloudName())
 	revision, err := f.clouds[env].Revision(ctx, workload, stack.Back(0).Revision)

@@ -169,3 +169,11 @@ func TestAPinnedSplitIsWarnedOf(t *testing.T) {
 		b.waiting(b.goBack("pool-2"))
 	})
 }
+
+func TestAReplicaWithoutTheSourcesCloudRefusesToPromote(t *testing.T) {
+	onBoth(t, func(b bench) {
+		b.deployAs("pool-1", "")
+		b.check(b.save(admin, "other", "", ""))
+		b.refused(errorOf(b.Promote(b.t.Context(), admin, fleet.Ask{Env: "dev", Name: "other"}, "dev/pool", nil)), model.Upstream)
+	})
+}

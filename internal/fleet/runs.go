@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -185,16 +184,4 @@ func (f *Fleet) Runs(ctx context.Context, actor model.Actor, env, name, after st
 	}
 	runs, err := f.store.Runs(ctx, stack.ID, before, limit+1)
 	return pageOf(runs, limit, func(run model.Run) string { return strconv.FormatInt(run.Seq, 10) }), err
-}
-
-// seqAfter reads the cursor of a list that begins with the newest.
-func seqAfter(cursor string) (int64, error) {
-	if cursor == "" {
-		return math.MaxInt64, nil
-	}
-	seq, err := strconv.ParseInt(cursor, 10, 64)
-	if err != nil {
-		return 0, model.Errorf(model.Invalid, "after must be the next of an earlier page.")
-	}
-	return seq, nil
 }

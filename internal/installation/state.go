@@ -45,13 +45,7 @@ func CheckState(ctx context.Context, db store.Reads, state *backend.Backend) err
 	if used, err := db.HasState(ctx); err != nil || !used {
 		return err
 	}
-	mark, err := db.Setting(ctx, markSetting)
-	var fits bool
-	if err == nil && mark == "" { // The database is from before marks.
-		fits, err = state.HasStacks(ctx)
-	} else if err == nil {
-		fits, err = isBound(ctx, db, state)
-	}
+	fits, err := isBound(ctx, db, state)
 	if err == nil && !fits {
 		err = fmt.Errorf("%s is not the state that this database's stacks are in; give that one as --state-url or, if it is lost, start once with --rebuild-state", state.Name)
 	}

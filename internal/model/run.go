@@ -108,7 +108,7 @@ type Run struct {
 	Operation      Operation
 	Status         RunStatus
 	Cause          Cause
-	// Order is set for a scale and for a resolution of drift.
+	// Order is set for a requested count, a resolution of drift and a takeover.
 	Order *Order
 	// Release is set for a shortcut from the applied version.
 	Release *Release
@@ -125,7 +125,7 @@ type Run struct {
 	// BehindRepair means that a queued run waits for its stack to be repaired.
 	BehindRepair bool
 	Cancellation Cancellation
-	// Touched means that the engine was allowed to write.
+	// Touched means that the run was allowed to write.
 	Touched    bool
 	Changes    event.Changes
 	Disruption Disruption

@@ -91,13 +91,3 @@ type Watch struct {
 	Unmanaged  []Unmanaged  `json:"unmanaged,omitempty"`
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 }
-
-// Spend is a team's estimated cost on one day, in UTC.
-type Spend struct {
-	Day  time.Time
-	Team string
-	// Least is for the instances that were kept running. Most is as if each service had been at its maximum.
-	Least, Most float64
-	// Saved is what schedules took off running their highest counts all day.
-	Saved float64
-}

@@ -19,7 +19,7 @@ import (
 // Cloud is the way to one environment, for Stoker and for the engine.
 type Cloud struct {
 	Project   string
-	Reader    *cloudrun.Client
+	Google    *cloudrun.Client
 	EngineEnv []string
 }
 

@@ -89,7 +89,7 @@ func (a *attempt) checkOthers(live sight, own []model.Field) (fields []model.Fie
 // version that it added, and would not see a later one.
 func (a *attempt) secretDrift() (fields []model.Field, err error) {
 	for name, deployed := range a.usedSecrets() {
-		value, err := a.cloud.Reader.SecretValue(a.soft, a.secretName(name))
+		value, err := a.cloud.Google.SecretValue(a.soft, a.secretName(name))
 		if err != nil {
 			return nil, a.unreadable(a.soft, err)
 		}
@@ -114,9 +114,9 @@ func (a *attempt) report(live sight, found model.Drift) {
 		if step, known := a.drifted[field.Path]; known && !a.readsBack() {
 			of = step
 		} else if parts := strings.Split(field.Path, "."); isDeep(field.Path) && parts[0] == "secrets" {
-			of = event.Step{Type: programs.SecretType, Name: "secret:" + parts[1]}
+			of = event.Step{Type: programs.SecretType, Name: cloudnames.SecretPrefix + parts[1]}
 		} else if isDeep(field.Path) {
-			of = event.Step{Type: programs.CronType, Name: "cron"}
+			of = event.Step{Type: programs.CronType, Name: cloudnames.LogicalCron}
 		}
 		at := slices.IndexFunc(steps, func(step event.Step) bool { return step.Name == of.Name })
 		if at < 0 {

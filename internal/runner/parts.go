@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/programs"
 	"github.com/stoker/stoker/stacks/event"
 )
 
@@ -24,7 +24,7 @@ func (t *target) foreignParts(live sight) (names []string) {
 func (t *target) inTheWay(names []string, why string) *model.RunError {
 	return &model.RunError{Code: model.ErrorNameTaken, Message: fmt.Sprintf(
 		"This stack did not create %s, and Stoker leaves that alone. %s Delete it, or if it should be this stack's, label it %s=%s.",
-		strings.Join(names, " and "), why, programs.OwnerLabel, t.stack.ID)}
+		strings.Join(names, " and "), why, cloudnames.OwnerLabel, t.stack.ID)}
 }
 
 const holdsWorkload = "The workload cannot be deleted while it is there."

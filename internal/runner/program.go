@@ -55,7 +55,7 @@ func (a *attempt) addProgram(request *stacks.Request, live sight) error {
 		a.note(event.SeverityInfo, fmt.Sprintf("The live workload has settings that the spec does not: %s. A deployment removes them.", strings.Join(left, ", ")))
 	}
 	if d.Afresh || a.renews {
-		if d.Rollout++; request.Operation == stacks.Operation(model.OpUp) {
+		if d.Rollout++; request.Operation == stacks.Up {
 			if err := a.edit(a.hard, a.Fleet.RaiseRollout); err != nil {
 				return err
 			}
@@ -63,7 +63,7 @@ func (a *attempt) addProgram(request *stacks.Request, live sight) error {
 	}
 	program := drivers.Of(a.Spec.Kind).Program(d)
 	if request.Program = program.Run; d.Afresh {
-		request.Forget = &stacks.Properties{Of: stacks.Resource(program.Workload), Paths: program.Inherited}
+		request.Forget = &stacks.Forgotten{Of: stacks.Resource(program.Workload), Paths: program.Inherited}
 	}
 	return nil
 }

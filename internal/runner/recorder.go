@@ -26,7 +26,7 @@ func (h *holder) newRecorder(ctx context.Context) *recorder {
 		for first := range rec.queue {
 			var batch []model.Event
 			for e, more := first, true; more; e, more = rec.next() {
-				if e.Type != event.TypeLog && e.Type != event.TypeDiagnostic {
+				if !isText(e.Event) {
 					batch = append(batch, e)
 				} else if texts++; texts <= maxTextEvents {
 					batch = append(batch, e)
@@ -43,6 +43,8 @@ func (h *holder) newRecorder(ctx context.Context) *recorder {
 	}()
 	return rec
 }
+
+func isText(e event.Event) bool { return e.Type == event.TypeLog || e.Type == event.TypeDiagnostic }
 
 // next returns an event that is already waiting.
 func (rec *recorder) next() (e model.Event, found bool) {

@@ -100,7 +100,7 @@ func (t *target) survey(ctx context.Context, attempt fleet.Attempt) (live sight,
 	}
 	wanted := drivers.Of(attempt.Spec.Kind).Program(t.deployment(attempt.Spec)).Companions
 	for _, companion := range wanted {
-		exists, err := drivers.Exists(ctx, t.cloud.Reader, companion)
+		exists, err := drivers.Exists(ctx, t.cloud.Google, companion)
 		if err != nil {
 			return live, truth, false, t.unreadable(ctx, err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
 )
 
@@ -49,9 +50,9 @@ func (a *attempt) restoreSecrets() error {
 		if !reverted(drift.SecretValue(name, false).Path) {
 			continue
 		}
-		exists, err := a.cloud.Reader.HasSecret(a.soft, a.secretName(name))
+		exists, err := a.cloud.Google.HasSecret(a.soft, a.secretName(name))
 		if err == nil && exists {
-			err = a.refused(a.cloud.Reader.AddSecretValue(a.hard, a.secretName(name), deployed.Value))
+			err = a.refused(a.cloud.Google.AddSecretValue(a.hard, a.secretName(name), deployed.Value))
 		}
 		if err != nil {
 			return err
@@ -70,7 +71,7 @@ func (a *attempt) tidy(before sight) error {
 		return err
 	}
 	reverted := model.Among(a.Run.Order.Paths)
-	changed, err := a.cloud.Reader.Tidy(a.hard, before.Live, now.Live, reverted, a.Spec)
+	changed, err := a.cloud.Google.Tidy(a.hard, before.Live, now.Live, reverted, a.Spec)
 	if err != nil {
 		return a.refused(err)
 	}
@@ -87,4 +88,28 @@ func (a *attempt) tidy(before sight) error {
 		a.note(event.SeverityWarning, "After the revert these still differ, or differ again: "+strings.Join(left, ", ")+".")
 	}
 	return nil
+}
+
+// keepAccepted leaves the drift that someone has accepted as it is, unless the release changes that very field.
+func (a *attempt) keepAccepted(live sight) {
+	if !live.ours || a.Run.GoesBack() {
+		return
+	}
+	reading, changed := live.Reading(), spec.Diff(a.Applied, &a.Spec)
+	kept := slices.DeleteFunc(a.Want.Compare(*reading), func(f model.Field) bool {
+		return !slices.ContainsFunc(a.stack.Drift.Accepted, func(accepted model.Acceptance) bool { return accepted.Same(f) }) ||
+			slices.ContainsFunc(changed, func(c spec.Change) bool { return c.Path == f.Path }) || f.Path == drift.SplitPath ||
+			(drift.IsCapacity(f.Path) && !a.Want.Capacity.Same(a.Run.Capacity))
+	})
+	if len(kept) == 0 {
+		return
+	}
+	want := a.Want
+	want.Spec, want.Capacity = a.Spec, a.capacity
+	s, capacity := want.Taking(*reading, kept)
+	if checked, err := a.Fleet.Recheck(s); err == nil {
+		a.Spec, a.capacity = checked, capacity
+	} else {
+		a.note(event.SeverityWarning, "The drift that was accepted cannot stay with this deployment: "+err.Error())
+	}
 }

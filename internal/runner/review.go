@@ -27,9 +27,9 @@ func (a *attempt) review(live sight) error {
 		return err
 	}
 	var steps []model.PlannedStep
-	request := a.request(stacks.Operation(model.OpPreview))
+	request := a.request(stacks.Preview)
 	request.Plan, request.Emit = nil, func(e event.Event) {
-		if e.Type == event.TypeLog || e.Type == event.TypeDiagnostic { // A step would pass for one that was done.
+		if isText(e) { // A step would pass for one that was done.
 			a.events.emit(e)
 		} else if step, changes := plannedOf(e); changes && !slices.Contains(steps, step) {
 			steps = append(steps, step)

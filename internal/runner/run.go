@@ -138,7 +138,7 @@ func (a *attempt) observe(live sight) {
 	switch {
 	case !live.ours:
 	case a.readsBack():
-		*a.outcome.Observation = a.cloud.Reader.Observe(a.hard, live.Live)
+		*a.outcome.Observation = a.cloud.Google.Observe(a.hard, live.Live)
 	case live.Failure != "":
 		a.outcome.Observation.Reading = &model.Reading{Trouble: &model.Trouble{Problem: model.NotReady, Message: live.Failure}}
 	default:

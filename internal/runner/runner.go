@@ -82,7 +82,7 @@ func Start(ctx context.Context, config Config) (*Runner, error) {
 	ctx = context.WithoutCancel(ctx)
 	var envs [][]string
 	for _, name := range slices.Sorted(maps.Keys(r.Clouds)) {
-		envs = append(envs, r.Clouds[name].EngineEnv)
+		envs = append(envs, r.engineEnv(r.Clouds[name]))
 	}
 	r.stopSpares = r.Engine.StartAhead(r.Spares, envs...)
 	if err := r.startJobs(ctx); err != nil {
@@ -93,6 +93,8 @@ func Start(ctx context.Context, config Config) (*Runner, error) {
 	r.loops.Go(func() { r.every(ctx, recoverEvery, time.Minute, "the search for abandoned work failed", r.recover) })
 	return r, nil
 }
+
+func (r *Runner) engineEnv(cloud Cloud) []string { return slices.Concat(cloud.EngineEnv, r.State.Env) }
 
 func (r *Runner) recover(ctx context.Context) error { return r.Fleet.Recover(ctx, model.System) }
 

@@ -61,7 +61,7 @@ func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
 	}
 
 	err := a.step(live, event.PropertyChange{Path: "instances", Old: new(from.String()), New: new(to.String())}, func() (err error) {
-		if err := a.write(live, func(live sight) error { return a.cloud.Reader.Scale(a.hard, live.Live, to) }); err != nil {
+		if err := a.write(live, func(live sight) error { return a.cloud.Google.Scale(a.hard, live.Live, to) }); err != nil {
 			return err
 		}
 		if !raises && !again { // Google needs no time that matters to stop instances.
@@ -99,10 +99,10 @@ func (a *attempt) pauseJob(live sight, to model.Capacity) error {
 		return nil
 	}
 	name := cloudnames.CronName(a.cloud.Project, a.stack.ID, s)
-	paused, exists, err := a.cloud.Reader.CronIsPaused(a.soft, name)
+	paused, exists, err := a.cloud.Google.CronIsPaused(a.soft, name)
 	if err != nil || !exists || paused == pause {
 		return a.unreadable(a.soft, err)
 	}
 	change := event.PropertyChange{Path: "job.cron paused", Old: new(fmt.Sprint(paused)), New: new(fmt.Sprint(pause))}
-	return a.step(live, change, func() error { return a.refused(a.cloud.Reader.PauseCron(a.hard, name, pause)) })
+	return a.step(live, change, func() error { return a.refused(a.cloud.Google.PauseCron(a.hard, name, pause)) })
 }

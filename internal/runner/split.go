@@ -30,7 +30,7 @@ func (a *attempt) moveSplit() error {
 	split := a.Pin("").Over(a.Spec).Split
 	change := event.PropertyChange{Path: "split", Old: splitText(live.Reading().Spec.Split), New: splitText(split)}
 	err = a.step(live, change, func() (err error) {
-		if err := a.write(live, func(live sight) error { return a.cloud.Reader.SetSplit(a.hard, live.Live, split) }); err != nil {
+		if err := a.write(live, func(live sight) error { return a.cloud.Google.SetSplit(a.hard, live.Live, split) }); err != nil {
 			return err
 		}
 		// Google may go on for long with a revision that has no share, and then report that one's failure.
@@ -49,7 +49,7 @@ func (a *attempt) moveSplit() error {
 }
 
 func (a *attempt) requireReady(live sight, name string) error {
-	revision, err := a.cloud.Reader.Revision(a.soft, a.programAt(live.key).Workload.ID, name)
+	revision, err := a.cloud.Google.Revision(a.soft, a.programAt(live.key).Workload.ID, name)
 	switch {
 	case err != nil:
 		return a.unreadable(a.soft, err)
@@ -112,28 +112,4 @@ func (a *attempt) route(live sight) error {
 	a.outcome.Pin = a.Pin(live.ReadyRevision())
 	a.Spec = a.outcome.Pin.Over(a.Spec)
 	return nil
-}
-
-// keepAccepted leaves the drift that someone has accepted as it is, unless the release changes that very field.
-func (a *attempt) keepAccepted(live sight) {
-	if !live.ours || a.Run.GoesBack() {
-		return
-	}
-	reading, changed := live.Reading(), spec.Diff(a.Applied, &a.Spec)
-	kept := slices.DeleteFunc(a.Want.Compare(*reading), func(f model.Field) bool {
-		return !slices.ContainsFunc(a.stack.Drift.Accepted, func(accepted model.Acceptance) bool { return accepted.Same(f) }) ||
-			slices.ContainsFunc(changed, func(c spec.Change) bool { return c.Path == f.Path }) || f.Path == drift.SplitPath ||
-			(drift.IsCapacity(f.Path) && !a.Want.Capacity.Same(a.Run.Capacity))
-	})
-	if len(kept) == 0 {
-		return
-	}
-	want := a.Want
-	want.Spec, want.Capacity = a.Spec, a.capacity
-	s, capacity := want.Taking(*reading, kept)
-	if checked, err := a.Fleet.Recheck(s); err == nil {
-		a.Spec, a.capacity = checked, capacity
-	} else {
-		a.note(event.SeverityWarning, "The drift that was accepted cannot stay with this deployment: "+err.Error())
-	}
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/drivers"
 	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/programs"
 	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
@@ -43,7 +43,7 @@ func (a *attempt) takeOver() error {
 	request.Program, request.Emit = program.Run, func(e event.Event) {
 		if step, changes := plannedOf(e); changes && step.Name == program.Workload.Name {
 			touches = true
-		} else if e.Type == event.TypeLog || e.Type == event.TypeDiagnostic {
+		} else if isText(e) {
 			a.events.emit(e)
 		}
 	}
@@ -88,8 +88,8 @@ func (a *attempt) label() error {
 	} else if err := a.checkAsAsked(live); err != nil {
 		return err
 	}
-	return a.step(live, event.PropertyChange{Path: "labels." + programs.OwnerLabel, New: &a.stack.ID}, func() error {
-		if err := a.cloud.Reader.SetOwner(a.hard, live.Live, a.stack.ID); err != nil {
+	return a.step(live, event.PropertyChange{Path: "labels." + cloudnames.OwnerLabel, New: &a.stack.ID}, func() error {
+		if err := a.cloud.Google.SetOwner(a.hard, live.Live, a.stack.ID); err != nil {
 			return a.refused(err)
 		}
 		_, err := a.settled(a.soft)
@@ -106,7 +106,7 @@ func (a *attempt) staysAsFound(live sight) bool {
 	if a.Spec.Kind == spec.KindService && live.RevisionMin() > slices.Min(a.Spec.Week()) {
 		return false
 	}
-	return live.Labels[programs.OwnerLabel] == a.stack.ID && !slices.ContainsFunc(a.unsaid(live), func(path string) bool { return !drift.IsAccess(path) })
+	return live.Labels[cloudnames.OwnerLabel] == a.stack.ID && !slices.ContainsFunc(a.unsaid(live), func(path string) bool { return !drift.IsAccess(path) })
 }
 
 // finishForProvider does the part of an up that the provider cannot do for an adopted workload.
@@ -136,7 +136,7 @@ func (a *attempt) dropFoundMetadata() error {
 	for key := range a.Applied.Annotations {
 		found = append(found, "annotations."+key)
 	}
-	changed, err := a.cloud.Reader.Tidy(a.hard, live.Live, live.Live, model.Among(found), a.Spec)
+	changed, err := a.cloud.Google.Tidy(a.hard, live.Live, live.Live, model.Among(found), a.Spec)
 	if err != nil || !changed {
 		return a.refused(err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/stoker/stoker/internal/cloudrun"
@@ -50,7 +49,7 @@ func (t *target) edit(ctx context.Context, change func(context.Context, model.Ac
 }
 
 func (t *target) engineStack() stacks.Stack {
-	return stacks.Stack{Name: t.stack.ID, Env: slices.Concat(t.cloud.EngineEnv, t.State.Env), Deadline: t.term.engineDeadline}
+	return stacks.Stack{Name: t.stack.ID, Env: t.engineEnv(t.cloud), Deadline: t.term.engineDeadline}
 }
 
 func (t *target) deployment(s spec.Spec) programs.Deployment {
@@ -96,7 +95,7 @@ func (t *target) look(ctx context.Context) (sight, error) {
 
 func (t *target) lookAt(ctx context.Context, key model.ResourceKey) (sight, error) {
 	kind := t.stack.Spec.Kind
-	live, err := drivers.Of(kind).Read(ctx, t.cloud.Reader, kind, t.programAt(key).Workload.ID)
+	live, err := drivers.Of(kind).Read(ctx, t.cloud.Google, kind, t.programAt(key).Workload.ID)
 	if err != nil {
 		return sight{}, t.unreadable(ctx, err)
 	}
@@ -133,7 +132,7 @@ func (t *target) isOccupied(ctx context.Context) (bool, error) {
 		if s.Kind = name; t.stack.ResourceKey.MovedTo(s) != t.stack.ResourceKey { // That kind has names of its own.
 			continue
 		}
-		if live, err := rival.Read(ctx, t.cloud.Reader, name, rival.Program(t.deployment(s)).Workload.ID); err != nil || live.Exists() {
+		if live, err := rival.Read(ctx, t.cloud.Google, name, rival.Program(t.deployment(s)).Workload.ID); err != nil || live.Exists() {
 			return live.Exists(), t.unreadable(ctx, err)
 		}
 	}
@@ -152,5 +151,5 @@ func (t *target) unreadable(ctx context.Context, err error) error {
 
 func (t *target) googleSays(message string) *model.RunError {
 	cause, mend := diagnose(message, t.cloud.Project, t.stack.Spec.Region)
-	return &model.RunError{Code: string(stacks.ReasonGoogle), Message: message, Cause: cause, Mend: mend}
+	return &model.RunError{Code: model.ErrorGoogle, Message: message, Cause: cause, Mend: mend}
 }

@@ -57,7 +57,7 @@ func TestNoRouteAnswersAStranger(t *testing.T) {
 	t.Parallel()
 	open := []string{
 		"/health", "/ready", "/static/*", "/sign-in", "/sign-in/provider", "/sign-in/callback",
-		"/api/openapi.json", "/api/spec.schema.json", "/api/docs/", "/api/docs/start.js", "/api/docs/{file}",
+		"/api/openapi.json", "/api/spec.schema.json", "/api/docs/", "/api/docs/start.js", "/api/docs/look.css", "/api/docs/{file}",
 	}
 	running := testbed.Start(t, testbed.NewCloud(t))
 	admin := testbed.NewClient(t, running.URL)

@@ -30,9 +30,9 @@ func (s *Server) startRunner(ctx context.Context, workDir string) error {
 		if clouds[env.Name], err = runner.Connect(context.WithoutCancel(ctx), env, tools); err != nil {
 			return err
 		}
-		s.onClose(clouds[env.Name].Reader.Close)
-		s.fleet.Connect(env.Name, clouds[env.Name].Reader)
-		timed.Clouds[env.Name] = clouds[env.Name].Reader
+		s.onClose(clouds[env.Name].Google.Close)
+		s.fleet.Connect(env.Name, clouds[env.Name].Google)
+		timed.Clouds[env.Name] = clouds[env.Name].Google
 	}
 	s.examples = demo.New(s.fleet, timed.Clouds, s.config.Log)
 	s.onClose(s.examples.Close)

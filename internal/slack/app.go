@@ -41,7 +41,7 @@ type Settings struct {
 // Listens tells whether Slack has a way to reach Stoker.
 func (s Settings) Listens() bool { return s.SigningSecret != "" || s.AppToken != "" }
 
-// Check finds a token that is in the wrong variable, or missing.
+// Check finds a token that is in the wrong variable.
 func (s Settings) Check() error {
 	switch {
 	case s.BotToken != "" && !strings.HasPrefix(s.BotToken, "xoxb-"):

@@ -125,10 +125,7 @@ func (a *App) cost(ctx context.Context, c call) (*message, error) {
 		return nil, err
 	}
 	_, days, err := a.fleet.Spend(ctx, c.actor, spendDays)
-	teams := map[string]model.Spend{}
-	for _, day := range days {
-		teams[day.Team] = model.Spend{Least: teams[day.Team].Least + day.Least, Most: teams[day.Team].Most + day.Most}
-	}
+	teams := model.SpendByTeam(days)
 	var lines []markup
 	for _, team := range slices.Sorted(maps.Keys(teams)) {
 		lines = append(lines, format("Team %s: %s in the last %s days", team, words.Range(teams[team].Least, teams[team].Most, words.Dollars), spendDays))

@@ -75,10 +75,7 @@ func termsOf(r fleet.Request) []markup {
 			lines = append(lines, format(":warning: It will %s: %s.", step.Op, words.Resource(step.Type)))
 		}
 	}
-	for _, field := range terms.Fields {
-		if r.Cause == model.CauseRevert {
-			field.Want, field.Live = field.Live, field.Want
-		}
+	for _, field := range r.DriftFields() {
 		lines = append(lines, change(field.Path, field.Want, field.Live))
 	}
 	return lines

@@ -55,13 +55,13 @@ func (DropStateJob) Kind() string { return "dropState" }
 // InsertOpts leaves River's retries on, which go on for three weeks.
 func (DropStateJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: ChoreQueue} }
 
-// RetentionJob removes the logs that are past keeping.
+// RetentionJob removes the logs, scans and notifications that are past keeping.
 type RetentionJob struct{}
 
 // Kind is a stored name.
 func (RetentionJob) Kind() string { return "retention" }
 
-// InsertOpts allows one attempt, since the next tick does the same.
+// InsertOpts allows one attempt, since the next hour's does the same.
 func (RetentionJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: ChoreQueue, MaxAttempts: 1}
 }

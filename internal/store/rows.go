@@ -61,6 +61,11 @@ func (tx *Tx) insert(ctx context.Context, table, columns string, fields []any) e
 	return tx.exec(ctx, `INSERT INTO `+table+` (`+columns+`) VALUES (`+placeholders(1, len(fields))+`)`, fields...)
 }
 
+// update writes the row whose id is the first of the fields.
+func (tx *Tx) update(ctx context.Context, table, columns string, fields []any) error {
+	return tx.exec(ctx, `UPDATE `+table+` SET (`+strings.TrimPrefix(columns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+}
+
 // isUnstorable finds the text that PostgreSQL fails on, so that both databases answer alike.
 func isUnstorable(arg any) bool {
 	text, _ := arg.(string)

@@ -126,8 +126,7 @@ func (tx *Tx) MoveToEnd(ctx context.Context, run model.Run) error {
 
 // UpdateRun writes a run that was read in the same transaction.
 func (tx *Tx) UpdateRun(ctx context.Context, run model.Run) error {
-	fields := runFields(&run)
-	return tx.exec(ctx, `UPDATE runs SET (`+strings.TrimPrefix(runColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+	return tx.update(ctx, "runs", runColumns, runFields(&run))
 }
 
 // Plan finds a preview's saved plan.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/model"
@@ -31,8 +30,7 @@ func (tx *Tx) InsertScan(ctx context.Context, scan model.Scan) error {
 
 // UpdateScan writes a scan that was read in the same transaction.
 func (tx *Tx) UpdateScan(ctx context.Context, scan model.Scan) error {
-	fields := scanFields(&scan)
-	return tx.exec(ctx, `UPDATE scans SET (`+strings.TrimPrefix(scanColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+	return tx.update(ctx, "scans", scanColumns, scanFields(&scan))
 }
 
 // DeleteScans removes those that ended before a time.

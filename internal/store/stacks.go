@@ -157,9 +157,8 @@ func (tx *Tx) InsertStack(ctx context.Context, stack model.Stack) error {
 
 // UpdateStack writes a stack that was read in the same transaction.
 func (tx *Tx) UpdateStack(ctx context.Context, stack model.Stack) error {
-	fields := stackFields(&stack)
 	return tx.writeStack(ctx, stack.ID, func() error {
-		return tx.exec(ctx, `UPDATE stacks SET (`+strings.TrimPrefix(stackColumns, "id, ")+`) = (`+placeholders(2, len(fields)-1)+`) WHERE id = $1`, fields...)
+		return tx.update(ctx, "stacks", stackColumns, stackFields(&stack))
 	})
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
@@ -35,12 +36,12 @@ func (tx *Tx) writeStack(ctx context.Context, id string, write func() error) err
 
 // tally adds a stack to the totals as it is stored, or takes it off, in which case its row there exists.
 func (tx *Tx) tally(ctx context.Context, id, sign string) error {
-	var sums string
-	for _, column := range []string{"need_attention", "gpus_min", "gpus_max", "hourly_min", "hourly_max", "monthly_min", "monthly_max", "hourly_saved"} {
-		sums += ", " + column + " = totals." + column + sign + "excluded." + column
+	var sums []string
+	for _, column := range []string{"stacks", "need_attention", "gpus_min", "gpus_max", "hourly_min", "hourly_max", "monthly_min", "monthly_max", "hourly_saved"} {
+		sums = append(sums, column+" = totals."+column+sign+"excluded."+column)
 	}
 	return tx.exec(ctx, `INSERT INTO totals SELECT env, team, collection, holds_resources, 1, CASE WHEN needs_attention THEN 1 ELSE 0 END, gpus_min, gpus_max,
 		round(hourly_min * 1e6), round(hourly_max * 1e6), round(monthly_min * 1e6), round(monthly_max * 1e6), round(hourly_saved * 1e6)
 		FROM stacks WHERE id = $1
-		ON CONFLICT (env, team, collection, holds_resources) DO UPDATE SET stacks = totals.stacks `+sign+` 1`+sums, id)
+		ON CONFLICT (env, team, collection, holds_resources) DO UPDATE SET `+strings.Join(sums, ", "), id)
 }

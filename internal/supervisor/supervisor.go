@@ -89,7 +89,10 @@ func Start(place Place) (_ *Session, err error) {
 	if s.control, err = s.process.StdinPipe(); err != nil {
 		return nil, err
 	}
-	return s, s.process.Start()
+	if err := s.process.Start(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Park starts servers for the command, and returns the line that each prints first. They are then frozen
@@ -107,7 +110,8 @@ func (s *Session) Wake(ctx context.Context) error {
 func (s *Session) ask(ctx context.Context, question instruction) (answer []string, err error) {
 	defer context.AfterFunc(ctx, func() { _ = s.pipes[2].SetReadDeadline(time.Now()) })() // It fails only once the session has ended.
 	s.tell(question)
-	return answer, s.answers.Decode(&answer)
+	err = s.answers.Decode(&answer)
+	return answer, err
 }
 
 // tell fails only if the supervisor has exited, which its caller learns in other ways.

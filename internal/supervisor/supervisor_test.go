@@ -153,3 +153,12 @@ func TestReapLeavesAloneWhoeverNowHasTheNumber(t *testing.T) {
 	s.kill()
 	s.wantEnd(t, 0, ErrKilled)
 }
+
+func TestAStartThatFailsGivesNoSessionAndLeavesNoRecord(t *testing.T) {
+	t.Parallel()
+	record := filepath.Join(t.TempDir(), "record")
+	session, err := Start(Place{Dir: filepath.Join(t.TempDir(), "absent"), Record: record})
+	if _, left := os.Stat(record); session != nil || err == nil || left == nil {
+		t.Errorf("it gave %v and %v; the record is gone: %v", session, err, left)
+	}
+}

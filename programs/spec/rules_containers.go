@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/distribution/reference"
 )
 
@@ -95,11 +97,7 @@ func (c *checker) checkSize(index int, path string) {
 }
 
 func alternatives(numbers []float64) string {
-	words := strings.Fields(strings.Trim(fmt.Sprint(numbers), "[]"))
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " or " + words[last]
-	}
-	return strings.Join(words, "")
+	return english.WordSeries(strings.Fields(strings.Trim(fmt.Sprint(numbers), "[]")), "or")
 }
 
 // checkInstanceSize looks at the containers together.

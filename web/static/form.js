@@ -4,7 +4,7 @@ const changed = (element) => element.dispatchEvent(new Event("input", { bubbles:
 
 document.addEventListener("input", (event) => {
   for (const part of document.querySelectorAll("[data-when]")) {
-    const { value } = event.target.closest("form").elements[part.dataset.when];
+    const { value } = part.closest("form").elements[part.dataset.when];
     part.hidden = !value || (part.dataset.is !== "" && part.dataset.is !== value);
   }
   const row = event.target.closest(".pair");

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/stoker/stoker/internal/auth"
+	"github.com/stoker/stoker/internal/model"
+)
+
+// isClosed lists what is open, so that a new route is closed without anyone thinking of it.
+func isClosed(request *http.Request) bool {
+	path := request.URL.Path
+	return path != "/api/openapi.json" && path != schemaPath && path != "/api/docs" && !strings.HasPrefix(path, "/api/docs/")
+}
+
+// RequireToken lets a request through only with a bearer token, and gives its context the actor.
+func RequireToken(authenticator *auth.Authenticator, log *slog.Logger) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			admitted, done, err := authenticator.ByBearer(w, request)
+			if err == nil {
+				defer done()
+				next.ServeHTTP(w, admitted)
+				return
+			}
+			if model.Is(err, model.Unauthenticated) {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			} else if model.Is(err, model.Internal) && request.Context().Err() == nil {
+				log.ErrorContext(request.Context(), "a token could not be checked", "error", err)
+			}
+			writeProblem(w, problemOf(err))
+		})
+	}
+}
+
+// RequireAdmin follows RequireToken on a route that tells of every team.
+func RequireAdmin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !auth.Actor(request.Context()).Admin {
+			writeProblem(w, huma.Error403Forbidden("Only an admin may read that."))
+			return
+		}
+		next.ServeHTTP(w, request)
+	})
+}
