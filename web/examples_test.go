@@ -18,10 +18,10 @@ func TestANewSandboxDeploysAnExampleFleet(t *testing.T) {
 	b.enter()
 	b.follow("Load an example fleet")
 	b.see("#fleet", "Live workloads 4 of 4", "Drifted", "Need attention 1")
-	for _, name := range []string{"captions", "transcriber", "chat", "fine-tune"} {
+	for _, name := range []string{"captions", "dictation", "chat", "fine-tune"} {
 		api.Await(api.Runs(name)[0].ID, "succeeded")
 	}
-	if cloud.Pool("transcriber").GetScaling().GetManualInstanceCount() != 2 || cloud.Service("chat") == nil || cloud.Job("fine-tune") == nil {
+	if cloud.Pool("dictation").GetScaling().GetManualInstanceCount() != 2 || cloud.Service("chat") == nil || cloud.Job("fine-tune") == nil {
 		t.Error("the examples are not live, or the schedule does not hold")
 	}
 	api.WantDrift("captions", "scaling.instances: 1 -> 3")

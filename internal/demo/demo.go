@@ -65,7 +65,7 @@ func (l *Loader) Load(ctx context.Context, actor model.Actor) error {
 	if len(offer.Teams) > 0 {
 		team = offer.Teams[0]
 	}
-	for _, name := range []string{drifting, "transcriber", "chat", "fine-tune"} {
+	for _, name := range []string{drifting, "dictation", "chat", "fine-tune"} {
 		text, err := specs.ReadFile("specs/" + name + ".yaml")
 		if err != nil {
 			return err
