@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/stoker/stoker/internal/supervisor"
 )
@@ -22,11 +23,14 @@ const (
 // made ahead.
 type site struct {
 	supervisor.Place
+	temp string
 	// plugins are the providers' executables, under the names by which the CLI would start them.
 	plugins []string
 	// waiting, if set, has the providers started, and attach is the variable that tells the CLI where they are.
 	waiting *supervisor.Session
 	attach  string
+	// needs are the files of the waiting providers. A cleaner of old temporary files may take them.
+	needs []string
 }
 
 // newSite returns a site to remove, even with an error.
@@ -34,7 +38,7 @@ func (e *Engine) newSite(env []string) (*site, error) {
 	dir := filepath.Join(e.WorkDir, rand.Text())
 	// Providers put sockets in TMPDIR, and a socket's path may have about 100 bytes, so it cannot be under WorkDir.
 	home, temp := filepath.Join(dir, "home"), filepath.Join(os.TempDir(), "stoker-"+rand.Text()[:12])
-	s := &site{Place: supervisor.Place{
+	s := &site{temp: temp, Place: supervisor.Place{
 		Dir: dir, Record: filepath.Join(dir, sessionRecord),
 		Env: slices.Concat([]string{"HOME=" + home, "USER=stoker"}, env, []string{"TMPDIR=" + temp, "PULUMI_HOME=" + home}),
 	}}
@@ -76,10 +80,13 @@ func (s *site) remove(ctx context.Context) (err error) {
 	if s.waiting != nil {
 		err = s.waiting.Close()
 	}
-	return errors.Join(err, removeSite(context.WithoutCancel(ctx), s.Dir))
+	return errors.Join(err, removeSite(context.WithoutCancel(ctx), s.Dir), os.RemoveAll(s.temp))
 }
 
 func removeSite(ctx context.Context, dir string) error {
+	if _, err := os.Lstat(dir); errors.Is(err, syscall.ENOTDIR) {
+		return nil // It could never be made.
+	}
 	if err := supervisor.Reap(ctx, filepath.Join(dir, sessionRecord)); err != nil {
 		return err
 	}
@@ -96,6 +103,9 @@ func (s *site) startProviders(ctx context.Context, plugins []Plugin) (err error)
 		return err
 	}
 	ports, err := s.waiting.Park(ctx, s.plugins)
+	if err != nil {
+		return err
+	}
 	for i, port := range ports {
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 			return err
@@ -103,5 +113,20 @@ func (s *site) startProviders(ctx context.Context, plugins []Plugin) (err error)
 		ports[i] = plugins[i].Name + ":" + port
 	}
 	s.attach = "PULUMI_DEBUG_PROVIDERS=" + strings.Join(ports, ",")
+	s.needs = []string{s.Record, s.temp}
+	sockets, err := os.ReadDir(s.temp)
+	for _, socket := range sockets {
+		s.needs = append(s.needs, filepath.Join(s.temp, socket.Name()))
+	}
 	return err
+}
+
+// wake fails if the waiting providers have lost a file or a process.
+func (s *site) wake(ctx context.Context) error {
+	for _, path := range s.needs {
+		if _, err := os.Lstat(path); err != nil {
+			return err
+		}
+	}
+	return s.waiting.Wake(ctx)
 }

@@ -80,7 +80,7 @@ func (p *spares) take(ctx context.Context, env []string) *site {
 	<-s.started
 	ctx, cancel := context.WithTimeout(ctx, spareStartLimit)
 	defer cancel()
-	if s.err == nil && s.site.waiting.Wake(ctx) == nil {
+	if s.err == nil && s.site.wake(ctx) == nil {
 		return s.site
 	}
 	_ = s.discard() // What is left, the next Sweep finds.

@@ -87,9 +87,41 @@ func TestASpareThatLostAProcessIsNotUsed(t *testing.T) {
 		victim := pick(testbed.AwaitSpares(t, b.WorkDir, 1), func(a, b testbed.Process) int { return a.PID - b.PID })
 		testbed.Check(t, syscall.Kill(victim.PID, syscall.SIGKILL))
 		testbed.Eventually(t, "it has died", func() bool {
-			return !slices.ContainsFunc(testbed.AllProcesses(t, b.WorkDir), func(p testbed.Process) bool { return p.PID == victim.PID })
+			return !slices.ContainsFunc(testbed.AllProcesses(t, b.WorkDir), victim.Is)
 		})
 		b.providersOfAnUp(fmt.Sprintf("A: try%d", i))
+	}
+}
+
+func TestASpareThatAnotherHasWokenIsNotUsed(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.startAhead()
+	spare := providersOf(testbed.AwaitSpares(t, b.WorkDir, 1))[0]
+	testbed.Check(t, syscall.Kill(spare.PID, syscall.SIGCONT))
+	if slices.ContainsFunc(b.providersOfAnUp("A: b"), spare.Is) {
+		t.Error("the spare was used")
+	}
+}
+
+func TestASpareThatLostAFileIsNotUsed(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.startAhead()
+	for i, lost := range []string{"$TMPDIR/*", "$TMPDIR", b.WorkDir} {
+		spare := providersOf(testbed.AwaitSpares(t, b.WorkDir, 1))[0]
+		temp := spare.Env[slices.IndexFunc(spare.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })][len("TMPDIR="):]
+		paths, err := filepath.Glob(strings.Replace(lost, "$TMPDIR", temp, 1))
+		if err != nil || len(paths) == 0 {
+			t.Fatalf("%s is %v: %v", lost, paths, err)
+		}
+		testbed.Check(t, os.RemoveAll(paths[0]))
+		if slices.ContainsFunc(b.providersOfAnUp(fmt.Sprintf("A: try%d", i)), spare.Is) {
+			t.Errorf("without %s, the spare was used", lost)
+		}
+		if _, err := os.Stat(temp); !os.IsNotExist(err) {
+			t.Errorf("without %s, the spare left %s: %v", lost, temp, err)
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ func TestAQuickScanPagesRetriesAndNeedsNoEngine(t *testing.T) {
 
 	// With a file where its folders go, no engine can start.
 	work := filepath.Join(dataDir, "work")
+	testbed.AwaitSpares(t, work, 1)
 	testbed.Check(t, os.RemoveAll(work))
 	testbed.Check(t, os.WriteFile(work, nil, 0o600))
 	stoker.Await(stoker.Start("app", "drift"), "failed")

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 )
 
@@ -127,11 +128,24 @@ func startServers(paths []string, instructions <-chan instruction) (lines []stri
 }
 
 func wake(parked []int32) error {
-	if slices.ContainsFunc(parked, isZombie) {
-		return errors.New("a parked process has died")
+	if slices.ContainsFunc(parked, func(pid int32) bool { return !isFrozen(pid) }) {
+		return errors.New("a parked process has died, or was woken by another")
 	}
 	_, err := signalSession(os.Getpid(), syscall.SIGCONT)
 	return err
+}
+
+// isFrozen waits for a process that runs, since it takes a moment both to stop and to die.
+func isFrozen(pid int32) bool {
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		status, err := (&process.Process{Pid: pid}).Status()
+		if err != nil || slices.Contains(status, process.Zombie) {
+			return false
+		} else if slices.Contains(status, process.Stop) {
+			return true
+		}
+	}
+	return false
 }
 
 func run(order instruction, instructions <-chan instruction) (code int, err error) {

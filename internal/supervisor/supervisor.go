@@ -101,7 +101,7 @@ func (s *Session) Park(ctx context.Context, paths []string) (lines []string, err
 	return s.ask(ctx, instruction{Park: paths})
 }
 
-// Wake fails if any parked process has died.
+// Wake fails if any parked process has died, or is no longer frozen.
 func (s *Session) Wake(ctx context.Context) error {
 	_, err := s.ask(ctx, instruction{Wake: true})
 	return err

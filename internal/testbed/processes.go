@@ -19,6 +19,9 @@ type Process struct {
 	Spare, Frozen bool
 }
 
+// Is tells whether two looks saw the same process.
+func (p Process) Is(other Process) bool { return p.PID == other.PID }
+
 // AllProcesses lists the processes of the engines that work somewhere under dir, spares too.
 func AllProcesses(t testing.TB, dir string) (found []Process) {
 	t.Helper()
