@@ -17,6 +17,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/toolchain"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 	"github.com/stoker/stoker/programs"
@@ -51,7 +52,7 @@ func newBench(t *testing.T) *bench {
 	}}
 	b.stack.Env, err = runner.EngineEnv(model.Environment{EmulatorURL: b.cloud.URL}, tools)
 	testbed.Check(t, err)
-	testbed.Check(t, b.Create(t.Context(), b.stack))
+	testbed.Check(t, b.Create(await.Context(t), b.stack))
 	return b
 }
 
@@ -59,7 +60,7 @@ func (b *bench) try(request stacks.Request) (stacks.Result, error) {
 	b.t.Helper()
 	b.events = nil
 	request.Stack, request.Emit = b.stack, func(e event.Event) { b.events = append(b.events, e) }
-	result, err := b.Run(b.t.Context(), request)
+	result, err := b.Run(await.Context(b.t), request)
 	files := slices.DeleteFunc(testbed.Entries(b.t, b.WorkDir), func(name string) bool { return b.hasSpares && testbed.IsSpare(filepath.Join(b.WorkDir, name)) })
 	if processes := testbed.EngineProcesses(b.t, b.WorkDir); len(files) > 0 || processes != nil {
 		b.t.Errorf("the %s left %v and %v", request.Operation, files, processes)
@@ -125,7 +126,7 @@ func TestARepairKeepsItsCopyOfTheStateWhereASweepFindsIt(t *testing.T) {
 	b := newBench(t)
 	calls := b.spyOnCLI("$*")
 	program := programs.WorkerPool(programs.Deployment{Spec: spec.Spec{Name: "pool", Region: "us-central1"}, Project: testbed.Project, StackID: "stack"})
-	holds, err := b.Repair(t.Context(), b.stack, stacks.Truth{Workload: stacks.Resource(program.Workload), Provider: stacks.Resource(program.Provider), Ours: true})
+	holds, err := b.Repair(await.Context(t), b.stack, stacks.Truth{Workload: stacks.Resource(program.Workload), Provider: stacks.Resource(program.Provider), Ours: true})
 	testbed.Check(t, err)
 	if got := calls(); !holds || !strings.Contains(got, "import --file "+b.WorkDir+"/") {
 		t.Errorf("the state holds a pool: %t; the CLI was called with %s", holds, got)

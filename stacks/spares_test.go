@@ -27,6 +27,15 @@ func (b *bench) startAhead() {
 	})
 }
 
+// wrapProvider runs a line of shell at each start of the provider.
+func (b *bench) wrapProvider(line string) {
+	b.t.Helper()
+	script := filepath.Join(b.t.TempDir(), "provider")
+	text := fmt.Appendf(nil, "#!/bin/bash\n%s\nexec -a pulumi-resource-gcp '%s' \"$@\"\n", line, b.Plugins[0].Path)
+	testbed.Check(b.t, os.WriteFile(script, text, 0o700))
+	b.Plugins[0].Path = script
+}
+
 func providersOf(processes []testbed.Process) []testbed.Process {
 	return slices.DeleteFunc(processes, func(p testbed.Process) bool { return p.Name != "pulumi-resource-gcp" })
 }
@@ -107,6 +116,7 @@ func TestASpareThatAnotherHasWokenIsNotUsed(t *testing.T) {
 func TestASpareThatLostAFileIsNotUsed(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
+	b.wrapProvider(`: >"$TMPDIR/socket"`) // The offline provider makes files there, and the official plugin none.
 	b.startAhead()
 	for i, lost := range []string{"$TMPDIR/*", "$TMPDIR", b.WorkDir} {
 		spare := providersOf(testbed.AwaitSpares(t, b.WorkDir, 1))[0]
@@ -128,9 +138,7 @@ func TestASpareThatLostAFileIsNotUsed(t *testing.T) {
 func TestAProviderThatCannotStartAheadIsStartedByTheCLI(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	script := filepath.Join(t.TempDir(), "provider")
-	testbed.Check(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/bash\n[ $# = 0 ] && exit 1\nexec -a pulumi-resource-gcp '%s' \"$@\"\n", b.Plugins[0].Path), 0o700))
-	b.Plugins[0].Path = script
+	b.wrapProvider(`[ $# = 0 ] && exit 1`)
 	b.startAhead()
 	b.providersOfAnUp("A: b")
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"net/http"
-	"strings"
-	"sync"
 	"testing"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
@@ -109,19 +107,11 @@ func TestAWorkloadThatChangesWhileItIsAdoptedStaysAStrangers(t *testing.T) {
 	cloud := testbed.NewCloud(t)
 	api := testbed.Serve(t, cloud)
 	cloud.CreateGPUPool("worker", 2)
-	inState, edited := make(chan struct{}), make(chan struct{})
-	reach := sync.OnceFunc(func() { close(inState) })
-	cloud.Intercept(func(r *http.Request) int {
-		if strings.Contains(r.URL.Path, "/workerPools/") && strings.Contains(r.UserAgent(), "Terraform") { // The provider reads only what is in the state.
-			reach()
-			<-edited
-		}
-		return 0
-	})
+	inState := cloud.HoldProviderRead("/workerPools/") // The provider reads only what is in the state.
 	run := testbed.Decode[testbed.Run](api.API(http.MethodPost, "/stacks/sandbox/worker/adopt", `{"kind": "worker-pool", "region": "us-central1"}`).Want(http.StatusAccepted))
-	<-inState
+	inState.Wait()
 	cloud.EditPool("worker", func(pool *runpb.WorkerPool) { pool.Template.Containers[0].Image = "stranger:2" })
-	close(edited)
+	inState.Release()
 	api.Await(run.ID, "failed")
 	api.API(http.MethodGet, "/runs/"+run.ID, "").Want(http.StatusOK, "Someone has since changed containers[0].image")
 	api.Do("worker", "destroy", changes{})

@@ -16,6 +16,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/testbed/slacktest"
 )
 
@@ -113,7 +114,7 @@ func TestTheDocumentedBotConversation(t *testing.T) {
 	}
 	cloud := testbed.NewCloud(t)
 	s := install(t).serve("--emulator-url", cloud.URL, "--config", "../../docs/try-approvals.yaml")
-	shell := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
+	shell := exec.CommandContext(await.Context(t), "bash", "-euo", "pipefail", "-c", script)
 	shell.Dir, shell.Env = "../..", []string{
 		"PATH=" + os.Getenv("PATH"), "STOKER_URL=" + s.URL,
 		"BOT=" + s.Visitor().As("developer").Bot("developer", "speech").Token, "LEAD=" + s.Visitor().As("approver").Bot("approver", "speech").Token,

@@ -16,8 +16,10 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/internal/toolchain"
 	"github.com/stoker/stoker/internal/toolchain/offline"
@@ -38,12 +40,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// stoker makes the command. Of the developer's own STOKER_ variables it keeps those of the toolchain.
+// stoker makes a command that is expected to end by itself, and is killed if it does not.
 func stoker(t *testing.T, env []string, args ...string) *exec.Cmd {
+	t.Helper()
+	return stokerUntil(await.Context(t), t, env, args...)
+}
+
+// stokerUntil makes the command. Of the developer's own STOKER_ variables it keeps those of the toolchain.
+func stokerUntil(ctx context.Context, t *testing.T, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
 	testbed.Check(t, err)
-	command := exec.CommandContext(context.WithoutCancel(t.Context()), self, args...)
+	command := exec.CommandContext(ctx, self, args...)
+	command.WaitDelay = testbed.Patience // A child that outlives it may hold its output open.
 	command.Args[0] = "stoker"
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "STOKER_") || strings.HasPrefix(variable, "STOKER_TOOLS_") {
@@ -67,12 +76,13 @@ type daemon struct {
 func startDaemon(t *testing.T, env []string, args ...string) *daemon {
 	t.Helper()
 	var log bytes.Buffer
-	d := &daemon{t: t, command: stoker(t, env, args...), log: &log}
+	d := &daemon{t: t, command: stokerUntil(context.WithoutCancel(t.Context()), t, env, args...), log: &log}
 	d.command.Stderr = &log
 	stdout, err := d.command.StdoutPipe()
 	testbed.Check(t, err)
 	testbed.Check(t, d.command.Start())
 	d.wait = sync.OnceValue(func() error {
+		defer d.killIfOverdue("end").Stop()
 		_, _ = io.Copy(io.Discard, stdout)
 		return d.command.Wait()
 	})
@@ -85,6 +95,7 @@ func startDaemon(t *testing.T, env []string, args ...string) *daemon {
 			t.Logf("stoker %s said:\n%s", args[0], &log)
 		}
 	})
+	defer d.killIfOverdue("become ready").Stop()
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		if _, url, ready := strings.Cut(lines.Text(), " is ready at "); ready {
 			d.url = url
@@ -93,6 +104,14 @@ func startDaemon(t *testing.T, env []string, args ...string) *daemon {
 	}
 	t.Fatalf("stoker ended before it was ready: %v", d.wait())
 	return nil
+}
+
+// killIfOverdue fails the test and ends the wait, unless the timer is stopped first.
+func (d *daemon) killIfOverdue(what string) *time.Timer {
+	return time.AfterFunc(testbed.Patience, func() {
+		d.t.Errorf("stoker did not %s", what)
+		_ = d.command.Process.Kill() // It may have ended just now.
+	})
 }
 
 func (d *daemon) terminate() { testbed.Check(d.t, d.command.Process.Signal(syscall.SIGTERM)) }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/internal/toolchain"
 )
@@ -112,7 +113,7 @@ func TestTheStockCLIOpensAStackAndItsLockIsRespected(t *testing.T) {
 	tools, err := toolchain.Ensure(t.Context(), testbed.ToolOptions())
 	testbed.Check(t, err)
 	preview := s.Do("pool", "preview", changes{})
-	shell := exec.CommandContext(t.Context(), "sh", "-ec", s.run("pulumi-env", "sandbox/pool")+`"$0" stack import; "$0" state unprotect --all --yes; "$0" stack export --show-secrets`, tools.CLI)
+	shell := exec.CommandContext(await.Context(t), "sh", "-ec", s.run("pulumi-env", "sandbox/pool")+`"$0" stack import; "$0" state unprotect --all --yes; "$0" stack export --show-secrets`, tools.CLI)
 	shell.Dir, shell.Env = t.TempDir(), []string{"HOME=" + t.TempDir(), "USER=operator", "PULUMI_SKIP_UPDATE_CHECK=true"}
 	shell.Stdin = strings.NewReader(s.API(http.MethodGet, "/stacks/sandbox/pool/export?format=state", "").Want(http.StatusOK).Body)
 	exported, _ := shell.CombinedOutput() // A failure has no state in it.

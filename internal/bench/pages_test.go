@@ -57,7 +57,7 @@ func (s *stoker) getter(path, role, mark string) func() {
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	request.Header.Set("Cookie", s.Visitor().As(role).Cookie)
 	return func() {
-		response, err := http.DefaultClient.Do(request)
+		response, err := (&http.Client{Timeout: testbed.Patience}).Do(request)
 		testbed.Check(s.b, err)
 		body, err := io.ReadAll(response.Body)
 		if err = errors.Join(err, response.Body.Close()); err != nil || !strings.Contains(string(body), mark) {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 // BenchmarkReaders times an up with one reader of its events, and with a thousand.
@@ -72,7 +73,7 @@ func BenchmarkReaders(b *testing.B) {
 }
 
 func (s *stoker) connect(runID string) *http.Response {
-	request, err := http.NewRequestWithContext(s.b.Context(), http.MethodGet, s.URL+"/api/v1/runs/"+runID+"/events", nil)
+	request, err := http.NewRequestWithContext(await.Context(s.b), http.MethodGet, s.URL+"/api/v1/runs/"+runID+"/events", nil)
 	testbed.Check(s.b, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	response, err := http.DefaultClient.Do(request)

@@ -61,7 +61,12 @@ func serve(b *testing.B, cloud *testbed.Cloud, dataDir string, flags ...string) 
 	stdout, err := command.StdoutPipe()
 	testbed.Check(b, err)
 	testbed.Check(b, command.Start())
+	killIfOverdue := func() *time.Timer {
+		return time.AfterFunc(testbed.Patience, func() { _ = command.Process.Kill() }) // Wait reports the kill.
+	}
+	defer killIfOverdue().Stop()
 	s := &stoker{b: b, dataDir: dataDir, pid: command.Process.Pid, stop: sync.OnceFunc(func() {
+		defer killIfOverdue().Stop()
 		testbed.Check(b, command.Process.Signal(syscall.SIGTERM))
 		testbed.Check(b, command.Wait())
 	})}

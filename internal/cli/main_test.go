@@ -17,6 +17,7 @@ import (
 	"github.com/stoker/stoker/internal/cli"
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
@@ -143,7 +144,7 @@ func (p *process) answer(question, text string) *process {
 // ends returns the standard output, and checks that one of the two has each text.
 func (p *process) ends(code int, texts ...string) string {
 	p.t.Helper()
-	got := <-p.code
+	got := await.Receive(p.t, "stoker "+p.line+" ends", p.code)
 	said := p.out.String() + p.err.String()
 	for _, text := range append(texts, "") {
 		if got != code || !strings.Contains(said, text) {

@@ -1,17 +1,23 @@
 package compat
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/stoker/stoker/internal/installation"
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/toolchain"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
@@ -89,6 +95,52 @@ func lost(at string, earlier, later any) (all []string) {
 	return all
 }
 
+// wroteWithThisProvider tells whether a kept state comes from the provider that the tests run with. Only the
+// offline one stores a resource's id under a name of its own.
+func wroteWithThisProvider(t *testing.T, data string) bool {
+	t.Helper()
+	tools, err := toolchain.Find(testbed.ToolOptions())
+	testbed.Check(t, err)
+	checkpoints, err := filepath.Glob(filepath.Join(data, "state", ".pulumi", "stacks", "*", "*.json"))
+	testbed.Check(t, err)
+	wroteOffline := slices.ContainsFunc(checkpoints, func(path string) bool {
+		return bytes.Contains(readFile(t, path), []byte(`"cloudRunV2WorkerPoolId"`))
+	})
+	return wroteOffline == tools.Offline
+}
+
+// running is what would differ if a workload were replaced, or its instances restarted.
+func running(cloud *testbed.Cloud, name string) []any {
+	pool, service, job := cloud.Pool(name), cloud.Service(name), cloud.Job(name)
+	return []any{
+		pool.GetUid(), pool.GetLatestCreatedRevision(), service.GetUid(), service.GetLatestCreatedRevision(),
+		job.GetUid(), job.GetTemplate(),
+	}
+}
+
+// wantNothingToDeploy shows that a stack's state opened, and so did the secrets in it and in the database.
+// The provider that wrote the state must find no change. The other may update resources once, to store
+// them in its own way. With either, an up replaces nothing and makes no revision.
+func wantNothingToDeploy(t *testing.T, api testbed.Client, cloud *testbed.Cloud, name string, sameProvider bool) {
+	t.Helper()
+	before := running(cloud, name)
+	preview := api.Await(api.Start(name, "preview"), "succeeded")
+	allowed := testbed.Changes{}
+	if !sameProvider {
+		allowed.Update = preview.Changes.Update
+	}
+	if preview.Changes != allowed {
+		t.Fatalf("an up of %s would change %+v", name, preview.Changes)
+	}
+	api.Await(api.Apply(name, preview.ID), "succeeded")
+	if diff := cmp.Diff(before, running(cloud, name), protocmp.Transform()); diff != "" {
+		t.Errorf("an up of %s changed what runs:\n%s", name, diff)
+	}
+	if preview.Changes.Update > 0 {
+		api.Do(name, "preview", testbed.Changes{})
+	}
+}
+
 func TestEachReleasesDataOpensWholeAndNothingIsReplaced(t *testing.T) {
 	for _, release := range releases(t) {
 		t.Run(filepath.Base(release), func(t *testing.T) {
@@ -104,8 +156,9 @@ func TestEachReleasesDataOpensWholeAndNothingIsReplaced(t *testing.T) {
 			bot := api
 			bot.Token = string(readFile(t, filepath.Join(release, tokenFile)))
 			bot.WantDrift("drifted", "scaling.instances: 2 -> 5")
+			sameProvider := wroteWithThisProvider(t, filepath.Join(release, dataFolder))
 			for _, name := range []string{"pool", "service", "job", "cluster"} {
-				bot.Do(name, "preview", testbed.Changes{}) // So the state opened, and so did the secrets in it and in the database.
+				wantNothingToDeploy(t, bot, cloud, name, sameProvider)
 			}
 			if bot.Do("pool", "destroy", testbed.Changes{Delete: 4}); cloud.Pool("pool") != nil {
 				t.Error("the pool is still there")

@@ -8,6 +8,8 @@ import (
 
 	pb "cloud.google.com/go/edgecontainer/apiv1/edgecontainerpb"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 const (
@@ -52,7 +54,7 @@ func TestAClusterTakesItsTimeAcrossARestartAndGoesAfterItsPools(t *testing.T) {
 		NodePool: &pb.NodePool{Name: clusterName + "/nodePools/a", NodeCount: 4}, UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"node_count"}},
 	})
 	b.check(err)
-	updated, err := update.Wait(ctx)
+	updated, err := update.Wait(await.Context(t))
 	b.check(err)
 	same(t, "the pool", []any{updated.GetNodeCount(), updated.GetNodeLocation()}, []any{int32(4), "z"})
 

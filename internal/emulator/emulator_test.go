@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 const parent = "projects/acme/locations/us-central1"
@@ -108,7 +109,7 @@ func (b *bench) create(request *runpb.CreateWorkerPoolRequest) (*runpb.WorkerPoo
 	if err != nil {
 		return nil, err
 	}
-	return operation.Wait(b.t.Context())
+	return operation.Wait(await.Context(b.t))
 }
 
 func (b *bench) update(pool *runpb.WorkerPool, mask ...string) (*runpb.WorkerPool, error) {
@@ -120,7 +121,7 @@ func (b *bench) update(pool *runpb.WorkerPool, mask ...string) (*runpb.WorkerPoo
 	if err != nil {
 		return nil, err
 	}
-	return operation.Wait(b.t.Context())
+	return operation.Wait(await.Context(b.t))
 }
 
 func (b *bench) get(name string) (*runpb.WorkerPool, error) {
@@ -135,7 +136,7 @@ func TestAServiceGetsGooglesDefaultsAndAPolicy(t *testing.T) {
 		Service: &runpb.Service{Template: &runpb.RevisionTemplate{Containers: []*runpb.Container{{Image: "server"}}}},
 	})
 	b.check(err)
-	service, err := operation.Wait(ctx)
+	service, err := operation.Wait(await.Context(t))
 	b.check(err)
 	same(t, "the container", service.GetTemplate().GetContainers()[0], &runpb.Container{
 		Image: "server", Ports: []*runpb.ContainerPort{{Name: "http1", ContainerPort: 8080}},
@@ -238,7 +239,7 @@ func TestAnOperationOutlastsARestart(t *testing.T) {
 	b.check(err)
 	same(t, "reconciling", pool.GetReconciling(), true)
 	b.skipped.Add(int64(time.Hour))
-	pool, err = b.pools.CreateWorkerPoolOperation(operation.Name()).Wait(t.Context())
+	pool, err = b.pools.CreateWorkerPoolOperation(operation.Name()).Wait(await.Context(t))
 	b.check(err)
 	same(t, "state", pool.GetTerminalCondition().GetState(), runpb.Condition_CONDITION_SUCCEEDED)
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 var ask = fleet.Ask{Env: "dev", Name: "pool"}
@@ -93,7 +94,7 @@ func TestAScheduleCatchesUpWithOneRun(t *testing.T) {
 		for range 4 {
 			replicas.Go(func() { b.tick(0) })
 		}
-		replicas.Wait()
+		await.Return(b.t, "the replicas end", replicas.Wait)
 		b.after(0, "schedule scale 2")
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -288,7 +289,7 @@ func TestRepeatsOfARequestMakeOneRun(t *testing.T) {
 				}
 			})
 		}
-		repeats.Wait()
+		await.Return(b.t, "the requests are answered", repeats.Wait)
 		request.Operation = model.OpDestroy
 		b.refused(errorOf(b.RequestRun(b.t.Context(), admin, request)), model.Invalid)
 		if runs, err := b.Runs(b.t.Context(), admin, "dev", "pool", "", 10); len(runs.Items) != 1 {
@@ -326,7 +327,7 @@ func TestEveryFollowerGetsEveryEventOnce(t *testing.T) {
 			b.check(b.Record(ctx, model.System, id, batch))
 		}
 		b.succeed(id, "uid")
-		followers.Wait()
+		await.Return(b.t, "the followers end", followers.Wait)
 		want = append(want, strconv.Itoa(len(want)+3)+" ")
 		for _, got := range followed {
 			if diff := cmp.Diff(want, got); diff != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/policy"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -56,7 +57,7 @@ func TestTwentyRequestsAtOnceStayWithinAQuotaOfThree(t *testing.T) {
 			})
 		}
 		close(gate)
-		requests.Wait()
+		await.Return(b.t, "the requests are answered", requests.Wait)
 		close(accepted)
 		b.want(len(accepted) == 3 && refused.Load() == 17, "%d accepted, %d refused", len(accepted), refused.Load())
 		for id := range accepted {

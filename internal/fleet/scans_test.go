@@ -10,6 +10,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 func (b bench) startScan() fleet.Errand {
@@ -56,7 +57,7 @@ func TestScheduledScansRunOnceNeverOverlapAndResume(t *testing.T) {
 			for range 3 {
 				replicas.Go(func() { b.tick(0) })
 			}
-			replicas.Wait()
+			await.Return(b.t, "the replicas end", replicas.Wait)
 			scans, err := b.db.UnfinishedScans(ctx)
 			b.want(err == nil && len(scans) == want, "at %s there are %d scans, want %d: %v", b.Now(), len(scans), want, err)
 		}
@@ -79,7 +80,7 @@ func TestScheduledScansRunOnceNeverOverlapAndResume(t *testing.T) {
 
 		b.tick(25 * time.Hour)
 		b.check(b.ExpireScans(ctx, model.System))
-		b.refused(errorOf(b.AwaitScan(ctx, admin, first.ID, nil)), model.NotFound)
+		b.refused(errorOf(b.AwaitScan(await.Context(b.t), admin, first.ID, nil)), model.NotFound)
 	})
 }
 
@@ -161,12 +162,12 @@ func TestAnotherTeamSeesNoFindingAndChangesNoCapacity(t *testing.T) {
 		own, err := b.RequestScan(ctx, admin, "dev", "pool")
 		b.check(err)
 
-		scan, err := b.AwaitScan(ctx, outsider, errand.ID, nil)
+		scan, err := b.AwaitScan(await.Context(b.t), outsider, errand.ID, nil)
 		findings, findErr := b.Findings(ctx, outsider)
 		b.want(err == nil && findErr == nil && len(scan.Report.Checked)+len(slices.Concat(scan.Report.Stacks, findings.Stacks)) == 0, "it sees %+v and %+v", scan, findings)
 		soon, all := fleet.When{In: time.Hour}, fleet.Resolution{Ask: ask}
 		for _, err := range []error{
-			errorOf(b.AwaitScan(ctx, outsider, own.ID, nil)), errorOf(b.RequestScan(ctx, outsider, "dev", "pool")),
+			errorOf(b.AwaitScan(await.Context(b.t), outsider, own.ID, nil)), errorOf(b.RequestScan(ctx, outsider, "dev", "pool")),
 			errorOf(b.Scale(ctx, outsider, ask, 1, 0)), errorOf(b.Park(ctx, outsider, ask)), errorOf(b.Resume(ctx, outsider, ask)),
 			errorOf(b.ParkTeam(ctx, outsider, model.DefaultTeam, "", true)), errorOf(b.Hold(ctx, outsider, "dev", "pool", "", 0)),
 			errorOf(b.SetExpiry(ctx, outsider, "dev", "pool", model.ExpiryDestroys, soon)),

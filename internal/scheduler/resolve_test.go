@@ -3,7 +3,6 @@ package scheduler_test
 import (
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -192,20 +191,12 @@ func TestADeepCheckDoesNotHideWhatChangedWhileItRan(t *testing.T) {
 	stoker := testbed.Serve(t, cloud)
 	stoker.Save("app", testbed.PoolSpec)
 	stoker.Do("app", "up", testbed.Changes{Create: 1})
-	reached, edited := make(chan bool), make(chan bool)
-	var reads atomic.Int32
-	cloud.Intercept(func(*http.Request) int {
-		if reads.Add(1) == 2 { // The first is Stoker's own, and the second the engine's.
-			close(reached)
-			<-edited
-		}
-		return 0
-	})
+	read := cloud.HoldProviderRead("/workerPools/")
 	id := stoker.Start("app", "drift")
-	<-reached
+	read.Wait()
 	cloud.EditPool("app", func(pool *runpb.WorkerPool) { pool.Scaling.ManualInstanceCount = new(int32(9)) })
 	stoker.WantDrift("app", "scaling.instances: 2 -> 9")
-	close(edited)
+	read.Release()
 	stoker.Await(id, "succeeded")
 	same(t, "the finding", stoker.Stack("app").Drift.Status, "drifted")
 }

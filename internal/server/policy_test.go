@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 func TestAnApprovedUpIsPreviewedAgain(t *testing.T) {
@@ -63,7 +64,7 @@ func TestEachExecutionAtOnceNeedsItsOwnQuota(t *testing.T) {
 	for range 20 {
 		requests.Go(func() { dev.API(http.MethodPost, executions, "") })
 	}
-	requests.Wait()
+	await.Return(t, "the requests are answered", requests.Wait)
 	// In a race the count errs high, so there may be room left.
 	for try := 0; dev.API(http.MethodPost, executions, "").Status == http.StatusAccepted && try < 5; try++ {
 		t.Log("there was room for another")

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
@@ -192,7 +193,7 @@ func TestTransactionsOfTwoProcessesTakeTurns(t *testing.T) {
 				}
 			})
 		}
-		writers.Wait()
+		await.Return(t, "the writers end", writers.Wait)
 		same(t, "marks", found(stores[0].Setting(ctx, "marks")), strings.Repeat("x", 20))
 	})
 }
@@ -204,7 +205,7 @@ func TestReplicasThatStartAtOnceHearEachOther(t *testing.T) {
 	for i := range stores {
 		starting.Go(func() { stores[i], errs[i] = Open(t.Context(), address) })
 	}
-	starting.Wait()
+	await.Return(t, "both have started", starting.Wait)
 	check(t, errs...)
 	wake, stop := stores[0].Listen("topic")
 	defer stop()

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -58,10 +60,13 @@ func startUntil(t *testing.T, script string, deadline func() time.Time) supervis
 		ended <- errors.Join(err, writer.Close())
 	}()
 	s.wait = func() (int, error) {
-		err := <-ended
+		err := await.Receive(t, "the command ends", ended)
 		return code, err
 	}
-	line, _ := bufio.NewReader(reader).ReadString('\n') // Without a line, there is no number below.
+	var line string
+	await.Return(t, "the script names its child", func() {
+		line, _ = bufio.NewReader(reader).ReadString('\n') // Without a line, there is no number below.
+	})
 	child, err := strconv.ParseInt(strings.TrimSpace(line), 10, 32)
 	if err != nil {
 		t.Fatal(err)
@@ -116,7 +121,7 @@ func TestACallerThatFreezesLosesItsCommand(t *testing.T) {
 func TestNothingStartsPastItsDeadline(t *testing.T) {
 	t.Parallel()
 	var said strings.Builder
-	_, err := open(t, filepath.Join(t.TempDir(), "record")).Run(t.Context(), Command{Path: "/bin/echo", Args: []string{"started"}, Stdout: &said, Deadline: time.Now})
+	_, err := open(t, filepath.Join(t.TempDir(), "record")).Run(await.Context(t), Command{Path: "/bin/echo", Args: []string{"started"}, Stdout: &said, Deadline: time.Now})
 	if !errors.Is(err, ErrKilled) || said.Len() > 0 {
 		t.Errorf("it said %q, and ended with %v", &said, err)
 	}

@@ -16,11 +16,12 @@ import (
 	"github.com/stoker/stoker/internal/notify"
 	"github.com/stoker/stoker/internal/runner"
 	"github.com/stoker/stoker/internal/server"
+	"github.com/stoker/stoker/internal/testbed/await"
 	"github.com/stoker/stoker/internal/toolchain"
 )
 
 // Patience is how long a test waits for something that must happen. It is no measure of speed.
-const Patience = 3 * time.Minute
+const Patience = await.Patience
 
 // Token is the admin token of every Stoker that a test starts.
 const Token = "test-admin-token-7c1d"

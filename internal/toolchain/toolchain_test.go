@@ -19,6 +19,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 func check(t *testing.T, err error) {
@@ -116,7 +118,7 @@ func TestInstallsAtOnceDownloadOnce(t *testing.T) {
 			}
 		})
 	}
-	installs.Wait()
+	await.Return(t, "the installs end", installs.Wait)
 	wantEntries(t, dir, "lock", "pulumi-3.277.0", "pulumi-gcp-9.35.1")
 	said := progress[0].String() + progress[1].String() + progress[2].String()
 	if m.requests.Load() != 3 || strings.Count(said, "Downloading") != 2 {

@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/stoker/stoker/internal/testbed/await"
 )
 
 // password is the superuser's. Its punctuation must survive every URL.
@@ -77,6 +79,7 @@ func OnBoth(t *testing.T, test func(Trial)) {
 func Stop() {
 	if server.process != nil {
 		_ = server.process.Process.Signal(syscall.SIGQUIT) // It may have ended already.
+		defer time.AfterFunc(await.Patience, func() { _ = server.process.Process.Kill() }).Stop()
 		_ = server.process.Wait()
 	}
 	_ = os.RemoveAll(server.dir)
@@ -121,16 +124,18 @@ func start() (err error) {
 		}
 		attributes.Credential = &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}
 	}
-	command := func(name string, args ...string) *exec.Cmd {
-		c := exec.CommandContext(context.Background(), program(name), append(args, "-D", "data")...)
+	command := func(ctx context.Context, name string, args ...string) *exec.Cmd {
+		c := exec.CommandContext(ctx, program(name), append(args, "-D", "data")...)
 		c.Dir, c.SysProcAttr = server.dir, attributes
 		return c
 	}
 	if err := os.WriteFile(filepath.Join(server.dir, "password"), []byte(password), 0o644); err != nil { //nolint:gosec // The folder is private.
 		return err
 	}
+	setup, cancel := context.WithTimeout(context.Background(), await.Patience)
+	defer cancel()
 	// This collation ignores hyphens, as that of most real servers does.
-	if said, err := command("initdb", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--no-sync",
+	if said, err := command(setup, "initdb", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--no-sync",
 		"--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-u-ka-shifted").CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb, which `.ci/install postgresql` installs: %w\n%s", err, said)
 	}
@@ -140,7 +145,7 @@ func start() (err error) {
 		return err
 	}
 	server.host = free.Addr().String()
-	process := command("postgres", "-F", "-h", "127.0.0.1", "-p", strconv.Itoa(free.Addr().(*net.TCPAddr).Port), "-k", "", "-N", "300")
+	process := command(context.Background(), "postgres", "-F", "-h", "127.0.0.1", "-p", strconv.Itoa(free.Addr().(*net.TCPAddr).Port), "-k", "", "-N", "300")
 	if err := errors.Join(free.Close(), process.Start()); err != nil {
 		return err
 	}
