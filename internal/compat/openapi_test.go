@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -39,8 +40,9 @@ func breaksBetween(earlier, later object) []string {
 }
 
 var (
-	prose  = []string{"description", "summary", "title", "example", "examples", "tags"}
-	limits = []string{"maximum", "maxLength", "maxItems", "minimum", "minLength", "minItems"}
+	// unpromised is what a program cannot depend on by calling the routes.
+	unpromised = []string{"description", "summary", "title", "example", "examples", "tags", "operationId"}
+	limits     = []string{"maximum", "maxLength", "maxItems", "minimum", "minLength", "minItems"}
 )
 
 // compare is told whether the values describe what a caller sends, where a new rule is a break too.
@@ -68,9 +70,15 @@ func (g *growth) compare(at string, earlier, later any, sent bool) {
 }
 
 func (g *growth) compareObjects(at string, was, is object, sent bool) {
-	if ref, _ := was["$ref"].(string); ref != "" && !g.followed[fmt.Sprint(ref, sent)] {
-		g.followed[fmt.Sprint(ref, sent)] = true
-		g.compare(ref, lookUp(g.earlier, ref), lookUp(g.later, ref), sent)
+	// A schema's name is not promised, so a reference counts as what it refers to.
+	earlierRef, _ := was["$ref"].(string)
+	laterRef, _ := is["$ref"].(string)
+	if earlierRef != "" || laterRef != "" {
+		if pair := fmt.Sprint(cmp.Or(earlierRef, at), " ", laterRef, " ", sent); !g.followed[pair] {
+			g.followed[pair] = true
+			g.compare(cmp.Or(earlierRef, at), resolve(g.earlier, was), resolve(g.later, is), sent)
+		}
+		return
 	}
 	keywords := !strings.HasSuffix(at, "/properties") // A field may have a keyword's name.
 	both := maps.Clone(was)
@@ -78,7 +86,7 @@ func (g *growth) compareObjects(at string, was, is object, sent bool) {
 	for key := range both {
 		here, before, after := at+"/"+key, was[key], is[key]
 		switch {
-		case keywords && slices.Contains(prose, key):
+		case keywords && slices.Contains(unpromised, key):
 		case keywords && key == "parameters":
 			g.compareParameters(here, before, after)
 		case keywords && sent && key == "required":
@@ -116,7 +124,12 @@ func (g *growth) compareParameters(at string, earlier, later any) {
 	g.compare(at, was, is, true)
 }
 
-func lookUp(document any, ref string) any {
+// resolve returns what a schema refers to, or the schema itself if it is no reference.
+func resolve(document any, schema object) any {
+	ref, _ := schema["$ref"].(string)
+	if ref == "" {
+		return schema
+	}
 	for step := range strings.SplitSeq(strings.TrimPrefix(ref, "#/"), "/") {
 		inside, _ := document.(object)
 		document = inside[step]
@@ -124,11 +137,32 @@ func lookUp(document any, ref string) any {
 	return document
 }
 
-func TestTheOpenAPIDocumentOnlyGrows(t *testing.T) {
+// upgradeSteps lists the breaks that were made on purpose. Each key is a break as the test reports it, and its value
+// is a passage of CHANGELOG.md that tells users what to do.
+var upgradeSteps = map[string]string{}
+
+// unannounced returns the breaks for which the changelog has no upgrade step.
+func unannounced(breaks []string, steps map[string]string, changelog string) []string {
+	return slices.DeleteFunc(slices.Clone(breaks), func(found string) bool {
+		return steps[found] != "" && strings.Contains(changelog, steps[found])
+	})
+}
+
+func TestEachBreakOfTheAPIHasAnUpgradeStep(t *testing.T) {
+	changelog := string(readFile(t, "../../CHANGELOG.md"))
 	for _, release := range releases(t) {
-		for _, fault := range breaksBetween(parse(t, readFile(t, filepath.Join(release, openAPIFile))), parse(t, testbed.OpenAPI())) {
-			t.Errorf("since %s: %s", release, fault)
+		breaks := breaksBetween(parse(t, readFile(t, filepath.Join(release, openAPIFile))), parse(t, testbed.OpenAPI()))
+		for _, found := range unannounced(breaks, upgradeSteps, changelog) {
+			t.Errorf("since %s: %q. Undo that, or if users gain by it, add its step to CHANGELOG.md and to upgradeSteps.", release, found)
 		}
+	}
+}
+
+func TestABreakPassesOnlyWithItsStepInTheChangelog(t *testing.T) {
+	steps := map[string]string{"announced": "Send until.", "only listed": "Send since."}
+	left := unannounced([]string{"announced", "only listed", "unlisted"}, steps, "- wait is gone. Send until.")
+	if !slices.Equal(left, []string{"only listed", "unlisted"}) {
+		t.Errorf("the breaks with no step are %q", left)
 	}
 }
 
@@ -143,6 +177,7 @@ func TestABreakIsToldFromGrowth(t *testing.T) {
 		breaks   bool
 	}{
 		{`"Start"`, `"Begin"`, false},
+		{`Run"`, `Result"`, false},
 		{`"maximum": 10`, `"maximum": 20`, false},
 		{`"up", `, `"up", "refresh", `, false},
 		{`["operation"]`, `[]`, false},
@@ -162,7 +197,7 @@ func TestABreakIsToldFromGrowth(t *testing.T) {
 		{`["id"]`, `[]`, true},
 		{`"string", "format"`, `"integer", "format"`, true},
 	} {
-		if found := breaksBetween(parse(t, []byte(document)), parse(t, []byte(strings.Replace(document, c.from, c.to, 1)))); (found != nil) != c.breaks {
+		if found := breaksBetween(parse(t, []byte(document)), parse(t, []byte(strings.ReplaceAll(document, c.from, c.to)))); (found != nil) != c.breaks {
 			t.Errorf("from %s to %s: %q", c.from, c.to, found)
 		}
 	}
