@@ -9,11 +9,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
 func TestMain(m *testing.M) {
 	offline.ServeIfPlugin()
+	defer pgtest.Stop()
 	m.Run()
 }
 

@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -14,13 +16,24 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/wire"
 	"github.com/stoker/stoker/internal/words"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 const longestWait = 10 * time.Minute
 
 type runRequest struct {
 	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy,drift" doc:"drift is the deep check."`
-	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing."`
+	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing. If the preview is of a proposal, the up also saves that as the latest version."`
+	Spec      json.RawMessage `json:"spec,omitempty" doc:"For a preview: a proposal to preview in place of the latest version. It is a spec, or a string with a spec's YAML. Nothing is saved, and the stack need not exist."`
+	Team      string          `json:"team,omitempty" doc:"With spec: the team that would own the stack, if it is new."`
+}
+
+type startRunInput struct {
+	Env            string `path:"env"`
+	Name           string `path:"name"`
+	Team           string `query:"team" doc:"The same as the body's."`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeated request with the same key returns the first one's run."`
+	Body           runRequest
 }
 
 type stackPageInput struct {
@@ -38,12 +51,13 @@ type getRunInput struct {
 
 type outline struct {
 	wire.Run
-	Title       string         `json:"title" example:"Scale to 4 for 2h"`
-	BaseVersion int            `json:"baseVersion" doc:"The applied version that it builds on, or 0."`
-	Diff        []specChange   `json:"diff" nullable:"false" doc:"From that version, for a preview, an up or a rollback."`
-	CostBefore  *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview, an up or a destroy."`
-	CostAfter   *cost.Estimate `json:"costAfter,omitempty" doc:"Also for a scale, once it has started."`
-	ServiceURL  string         `json:"serviceUrl,omitempty" doc:"While the version that it deployed is the applied one."`
+	Title        string         `json:"title" example:"Scale to 4 for 2h"`
+	BaseVersion  int            `json:"baseVersion" doc:"The applied version that it builds on, or 0."`
+	Diff         []specChange   `json:"diff" nullable:"false" doc:"From that version, for a preview, an up or a rollback."`
+	CostBefore   *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview, an up or a destroy."`
+	CostAfter    *cost.Estimate `json:"costAfter,omitempty" doc:"Also for a scale, once it has started."`
+	ServiceURL   string         `json:"serviceUrl,omitempty" doc:"While the version that it deployed is the applied one."`
+	RemovesParts bool           `json:"removesParts,omitempty" doc:"The preview would delete or replace something inside the workload, such as a node pool."`
 }
 
 type cancelInput struct {
@@ -61,7 +75,10 @@ func (r *routes) addRunRoutes() {
 	register(r, huma.Operation{
 		OperationID: "startRun", Method: http.MethodPost, Path: stackRoute + "/runs", Tags: tags, DefaultStatus: http.StatusAccepted,
 		Summary: "Preview, deploy, refresh, destroy or check deeply", Description: "A stack's runs go one at a time, in order.",
-	}, func(ctx context.Context, actor model.Actor, in *askWith[runRequest]) (*startRunOutput, error) {
+	}, func(ctx context.Context, actor model.Actor, in *startRunInput) (*startRunOutput, error) {
+		if in.Body.Spec != nil {
+			return started(r.previewProposal(ctx, actor, in))
+		}
 		request := fleet.RunRequest{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey}
 		if in.Body.Preview != nil {
 			// An unset shell variable must not turn a checked deployment into an unchecked one.
@@ -97,7 +114,7 @@ func (r *routes) addRunRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return &reply[outline]{outline{wire.RunOf(o.Run), words.Title(o.Run), o.BaseVersion, changesOf(o.Diff), o.Before, o.After, o.ServiceURL}}, nil
+			return &reply[outline]{outline{wire.RunOf(o.Run), words.Title(o.Run), o.BaseVersion, changesOf(o.Diff), o.Before, o.After, o.ServiceURL, o.RemovesParts}}, nil
 		})
 
 	register(r, huma.Operation{
@@ -107,6 +124,31 @@ func (r *routes) addRunRoutes() {
 		cancelled, err := r.fleet.Cancel(ctx, actor, in.ID, in.Force || (in.Body != nil && in.Body.Force))
 		return &reply[wire.Run]{wire.RunOf(cancelled)}, err
 	})
+}
+
+func (r *routes) previewProposal(ctx context.Context, actor model.Actor, in *startRunInput) (model.Run, error) {
+	if in.Body.Operation != model.OpPreview || in.Body.Preview != nil {
+		return model.Run{}, model.Errorf(model.Invalid,
+			"Only a preview takes a spec, and it names no other preview. To deploy the spec, ask for an up that names its preview.").At("spec")
+	}
+	source := spec.Source{Text: in.Body.Spec, JSON: true}
+	var text string
+	if json.Unmarshal(in.Body.Spec, &text) == nil {
+		source = spec.Source{Text: []byte(text)}
+	}
+	run, err := r.fleet.PreviewProposal(ctx, actor, fleet.ProposalRequest{
+		Ask:    fleet.Ask{Env: in.Env, Name: in.Name, IdempotencyKey: in.IdempotencyKey},
+		Source: source,
+		Team:   cmp.Or(in.Body.Team, in.Team),
+	})
+	if refusal, refused := errors.AsType[*model.Error](err); refused {
+		for i, fault := range refusal.Faults {
+			if fault.Path != "team" { // The request's only other field that can be at fault.
+				refusal.Faults[i].Path = strings.TrimSuffix("spec."+fault.Path, ".")
+			}
+		}
+	}
+	return run, err
 }
 
 func parseWait(text string) (time.Duration, error) {

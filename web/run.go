@@ -87,6 +87,14 @@ func (p *portal) followRun(w http.ResponseWriter, r *http.Request, actor model.A
 	return nil
 }
 
+func (p *portal) repeatPreview(w http.ResponseWriter, r *http.Request, actor model.Actor, earlierID string) error {
+	run, err := p.fleet.RepeatPreview(r.Context(), actor, askOf(r), earlierID)
+	if err != nil {
+		return err
+	}
+	return redirect(w, r, words.RunPath(run.ID))
+}
+
 func (p *portal) cancelRun(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
 	id := chi.URLParam(r, "id")
 	// A conflict means that the run ended first, which its page shows.

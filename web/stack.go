@@ -138,6 +138,9 @@ func (p *portal) startRun(w http.ResponseWriter, r *http.Request, actor model.Ac
 	if operation == model.OpDestroy { // It has a page of its own, which asks for the name.
 		return redirect(w, r, words.StackPath(chi.URLParam(r, "env"), chi.URLParam(r, "name"))+"/destroy")
 	}
+	if earlier := r.PostForm.Get("preview"); operation == model.OpPreview && earlier != "" {
+		return p.repeatPreview(w, r, actor, earlier)
+	}
 	return p.requestRun(w, r, actor, fleet.RunRequest{
 		Env: chi.URLParam(r, "env"), Name: chi.URLParam(r, "name"), Operation: operation,
 		PreviewID: r.PostForm.Get("preview"), IdempotencyKey: r.PostForm.Get("key"),

@@ -2,9 +2,14 @@ package client
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strconv"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -39,6 +44,7 @@ type Run struct {
 	Error       *RunError     `json:"error"`
 	Approval    *Approval     `json:"approval"`
 	Preview     string        `json:"preview"`
+	Proposal    bool          `json:"proposal"`
 	Revision    string        `json:"revision"`
 	Warnings    []string      `json:"warnings"`
 	RequestedBy string        `json:"requestedBy"`
@@ -77,6 +83,8 @@ type Outline struct {
 	CostBefore  *Cost                  `json:"costBefore"`
 	CostAfter   *Cost                  `json:"costAfter"`
 	ServiceURL  string                 `json:"serviceUrl"`
+	// RemovesParts is set for a preview that would delete or replace something inside the workload, such as a node pool.
+	RemovesParts bool `json:"removesParts"`
 }
 
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
@@ -86,7 +94,19 @@ func (c *Client) Start(ctx context.Context, ref, operation string) (*Run, error)
 	return call[Run](ctx, c, post(stackPath(ref)+"/runs", map[string]string{"operation": operation}))
 }
 
-// Apply asks for an up that applies a preview, or nothing.
+// Propose asks for a preview of a spec, in YAML or JSON, and saves nothing. The stack need not exist; team is for one
+// that does not, and may be empty.
+func (c *Client) Propose(ctx context.Context, ref, team string, text []byte) (*Run, error) {
+	// A JSON string holds only UTF-8, and would silently replace other bytes. A shell on Windows writes UTF-16.
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), text)
+	if err != nil {
+		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
+	}
+	body := map[string]string{"operation": "preview", "spec": string(text), "team": team}
+	return call[Run](ctx, c, post(stackPath(ref)+"/runs", body))
+}
+
+// Apply asks for an up that applies a preview, or nothing. It saves the spec of a preview from Propose.
 func (c *Client) Apply(ctx context.Context, ref, previewID string) (*Run, error) {
 	return call[Run](ctx, c, post(stackPath(ref)+"/runs", map[string]string{"operation": "up", "preview": previewID}))
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/stoker/stoker/api/client"
-	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/words"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
 )
 
@@ -19,28 +19,13 @@ type previewCommand struct {
 
 func (c previewCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.Remote.with(shell, func(s *session) error {
-		stack, err := c.Source.stack(ctx, s)
+		preview, err := c.Source.preview(ctx, s)
 		if err != nil {
 			return err
 		}
-		preview, err := s.preview(ctx, stack)
-		if err != nil {
-			return err
-		}
-		s.report(preview, true)
+		s.report(preview.Outline, true)
 		return exitOf(preview.Status)
 	})
-}
-
-// preview refuses one of any version but the stack's, which someone else may have saved over.
-func (s *session) preview(ctx context.Context, stack *client.Stack) (*client.Outline, error) {
-	run, err := s.Start(ctx, stack.Ref(), "preview")
-	if err != nil {
-		return nil, err
-	} else if run.Version != stack.Version {
-		return nil, fmt.Errorf("someone has just saved version %d of %s; nothing was deployed", run.Version, stack.Ref())
-	}
-	return s.follow(ctx, waiting{}, run.ID)
 }
 
 type upCommand struct {
@@ -52,35 +37,65 @@ type upCommand struct {
 
 func (c upCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.Remote.with(shell, func(s *session) error {
-		stack, err := c.Source.stack(ctx, s)
+		preview, err := c.Source.preview(ctx, s)
 		if err != nil {
 			return err
 		}
-		preview, err := s.preview(ctx, stack)
+		needless, err := s.isNeedless(ctx, preview.Outline)
 		if err != nil {
 			return err
 		}
-		needless := preview.Changes == event.Changes{} && preview.BaseVersion == preview.Version && stack.Status == "deployed"
 		if preview.Status != client.Succeeded || needless {
-			s.report(preview, true)
+			s.report(preview.Outline, true)
 			return exitOf(preview.Status)
 		}
 		if !s.json {
-			s.report(preview, true)
+			s.report(preview.Outline, true)
 		}
-		if err := c.confirm(ctx, s, stack, preview); err != nil {
+		if err := c.confirm(ctx, s, preview.Outline); err != nil {
 			return err
 		}
-		run, err := s.Apply(ctx, stack.Ref(), preview.ID)
+		if err := c.saveForSecrets(ctx, s, preview); err != nil {
+			return err
+		}
+		run, err := s.Apply(ctx, preview.Stack, preview.ID)
 		return s.seeThrough(ctx, c.Waiting, run, err)
 	})
 }
 
+// isNeedless tells whether deploying a preview would change neither the cloud nor the stack's versions.
+func (s *session) isNeedless(ctx context.Context, preview *client.Outline) (bool, error) {
+	changesSpec := preview.BaseVersion != preview.Version || len(preview.Diff) > 0
+	if preview.Status != client.Succeeded || preview.Changes != (event.Changes{}) || changesSpec {
+		return false, nil
+	}
+	stack, err := s.Find(ctx, preview.Stack)
+	return err == nil && stack.Status == "deployed", err
+}
+
+// saveForSecrets stops the first deployment of a spec that names stored secrets. They can get their values only once
+// the stack exists, so it saves the stack.
+func (c upCommand) saveForSecrets(ctx context.Context, s *session, preview previewed) error {
+	if preview.Version > 0 {
+		return nil
+	}
+	proposed, _ := spec.Decode(spec.Source{Text: preview.text}, spec.DefaultCatalog()) // The server has passed it.
+	secrets := proposed.StoredSecrets()
+	if len(secrets) == 0 {
+		return nil
+	}
+	if _, err := s.Save(ctx, preview.Stack, c.Source.Team, preview.text); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s is saved, and not deployed; give a value to each of its stored secrets (%s), and run this again",
+		preview.Stack, strings.Join(secrets, ", "))
+}
+
 var errDeclined = errors.New("nothing was changed")
 
-func (c upCommand) confirm(ctx context.Context, s *session, stack *client.Stack, preview *client.Outline) error {
+func (c upCommand) confirm(ctx context.Context, s *session, preview *client.Outline) error {
 	harm := preview.Disruption
-	if harm == "" && kinds.Of(stack.Spec.Kind).Change != nil && preview.Changes.Delete+preview.Changes.Replace > 0 {
+	if harm == "" && preview.RemovesParts {
 		harm = "delete a part of"
 	}
 	switch {

@@ -28,9 +28,14 @@ func TestAPoolFromAFileToItsEnd(t *testing.T) {
 	d.piping(chat+"regoin: x\nprotect: maybe").run("up -f -", 1, "-: regoin: ", "did you mean region?", "-: protect: ")
 	d.piping(testbed.PoolSpec).run("up -f -", 1, "needs a name")
 	d.run("up chat.yaml", 1, "use -f chat.yaml")
+	d.piping(chat).run("preview -f -", 0, "Proposal preview of sandbox/chat", "would create worker pool", "$0 → $1.81 an hour")
+	d.run("get sandbox/chat", 1, "There is no stack")
 	d.piping(chat).run("up -f -", 0, "would create worker pool", "scaling.instances: 2", "create worker pool: done", "Succeeded. 1 create. $0 → $1.81 an hour")
 	again := decode[testbed.Run](t, d.piping(d.run("get chat --spec", 0)).run("up -f - --json", 0))
 	want(t, again.Operation == "preview" && again.Version == 1 && instances() == 2, "the same spec again: %+v", again)
+	edited := strings.Replace(chat, "worker:1", "worker:unreviewed", 1)
+	d.piping(edited).run("preview -f -", 0, "containers[0].image: worker:1 → worker:unreviewed")
+	want(t, api.Stack("chat").Version == 1, "a preview saved its file")
 	d.run("list", 0, "sandbox/chat  workerPool  default  deployed  nvidia-l4  $1.81    clean")
 	want(t, decode[testbed.List[testbed.Stack]](t, d.run("list --json", 0)).Items[0].AppliedVersion == 1, "the list as JSON")
 	d.run("get chta", 1, "Did you mean sandbox/chat?")
@@ -78,12 +83,17 @@ func TestAPoolFromAFileToItsEnd(t *testing.T) {
 	want(t, instances() == 0, "%d instances after a resume that failed", instances())
 
 	d.piping(strings.Replace(chat, "us-central1", "europe-west1", 1)).run("up -f -", 1, "region: us-central1 → europe-west1", "would replace the workload; to go ahead, give --yes")
+	want(t, api.Stack("chat").Version == 1, "an up that nobody agreed to saved its file")
 	d.run("destroy chat", 1, "give --yes")
 	d.startOnTerminal("destroy chat").answer("Type its name", "yes").ends(1, "nothing was changed")
 	want(t, cloud.Pool("chat") != nil, "it is gone before anyone agreed")
 	screen := d.startOnTerminal("destroy chat").answer("Type its name", "chat").ends(0, "delete worker pool: done", "Succeeded. 1 delete.")
 	want(t, cloud.Pool("chat") == nil && !strings.Contains(screen, "  running\r\n"), "after the destroy: %q", screen)
 	d.run("drift chat", 1, "was not checked")
+
+	withSecret := strings.Replace(testbed.PoolSpec, `"worker:1"`, `"worker:1", secretEnv: {TOKEN: {stored: token}}`, 1)
+	d.piping(withSecret).run("up bot -f -", 1, "sandbox/bot is saved, and not deployed", "stored secrets (token)")
+	api.SetSecret("bot", "token", "a value")
 }
 
 // flaky loses the answer to each first try of a POST, cuts each stream after an event, and is down for every third request.

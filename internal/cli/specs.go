@@ -135,44 +135,80 @@ func validateHere(text []byte) (passed *client.Validation, err error) {
 	return passed, err
 }
 
-// source is the arguments that name a stack, or a spec to save in one.
+// source is the arguments that name a stack, or a spec to propose for one.
 type source struct {
 	Stack string `arg:"" optional:"" help:"As in prod/chat. With a file, it defaults to the spec's name."`
-	File  string `short:"f" placeholder:"FILE" help:"First save this spec as the stack's latest version; - is the standard input."`
+	File  string `short:"f" placeholder:"FILE" help:"Use this spec in place of the latest version; - is the standard input. A preview saves nothing."`
 	Team  string `help:"The team that owns the stack, if it is new."`
 }
 
-func (from source) stack(ctx context.Context, s *session) (*client.Stack, error) {
+// previewed is a preview that has ended.
+type previewed struct {
+	*client.Outline
+	// text is the file that was proposed, if any.
+	text []byte
+}
+
+// preview follows a preview of the file, or without one, of the stack's latest version.
+func (from source) preview(ctx context.Context, s *session) (p previewed, err error) {
+	var run *client.Run
 	switch {
 	case from.File == "" && from.Stack == "":
-		return nil, errors.New("name a stack, or give a spec with -f")
+		return p, errors.New("name a stack, or give a spec with -f")
 	case from.File == "" && strings.Contains(from.Stack, "."):
-		return nil, fmt.Errorf("%s is no stack's name; to give a file, use -f %[1]s", from.Stack)
+		return p, fmt.Errorf("%s is no stack's name; to give a file, use -f %[1]s", from.Stack)
 	case from.File == "":
-		return s.stack(ctx, from.Stack)
+		run, err = from.previewLatest(ctx, s)
+	default:
+		p.text, err = s.shell.readSpec(from.File)
+		if err == nil {
+			run, err = from.propose(ctx, s, p.text)
+		}
 	}
-	text, err := s.shell.readSpec(from.File)
+	if err != nil {
+		return p, err
+	}
+	p.Outline, err = s.follow(ctx, waiting{}, run.ID)
+	return p, err
+}
+
+func (from source) previewLatest(ctx context.Context, s *session) (*client.Run, error) {
+	stack, err := s.stack(ctx, from.Stack)
 	if err != nil {
 		return nil, err
 	}
-	if from.Stack == "" {
+	return s.Start(ctx, stack.Ref(), "preview")
+}
+
+func (from source) propose(ctx context.Context, s *session, text []byte) (*client.Run, error) {
+	name := from.Stack
+	if name == "" {
 		unfinished, report := spec.Decode(spec.Source{Text: text}, spec.DefaultCatalog())
-		if from.Stack = unfinished.Name; from.Stack == "" && len(report.Errors) > 0 {
+		name = unfinished.Name
+		if name == "" && len(report.Errors) > 0 {
 			s.refuseFile(from.File, refusalOf(report))
 			return nil, exitFailed
-		} else if from.Stack == "" || strings.Contains(from.Stack, "/") {
+		} else if name == "" || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("%s needs a name such as chat; or name the stack, as in prod/chat", from.File)
 		}
 	}
-	ref, err := s.exactRef(ctx, from.Stack)
+	ref, err := s.exactRef(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	stack, err := s.Save(ctx, ref, from.Team, text)
-	if err != nil {
-		s.refuseFile(from.File, err)
-		return nil, exitFailed
+	// The client retries only once a server has answered. Without this, a lost answer would leave a run that nobody follows.
+	if _, err := s.Me(ctx); err != nil {
+		return nil, err
 	}
-	s.warnOfFile(from.File, stack.Warnings)
-	return stack, nil
+	run, err := s.Propose(ctx, ref, from.Team, text)
+	if err == nil {
+		return run, nil
+	}
+	if refusal, refused := errors.AsType[*client.Error](err); refused {
+		for i, fault := range refusal.Faults { // The file is the request's field spec.
+			refusal.Faults[i].Location = strings.Replace(fault.Location, "body.spec", "body", 1)
+		}
+	}
+	s.refuseFile(from.File, err)
+	return nil, exitFailed
 }

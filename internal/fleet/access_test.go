@@ -133,10 +133,14 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"SetSecret":    write(func(a model.Actor) error { return b.SetSecret(ctx, a, "dev", "pool", "key", "value") }),
 		"DeleteSecret": write(func(a model.Actor) error { return b.DeleteSecret(ctx, a, "dev", "pool", "spare") }),
 		"RequestRun":   write(func(a model.Actor) error { return errorOf(b.ask(a, "pool", model.OpPreview)) }),
-		"Scale":        write(func(a model.Actor) error { return errorOf(b.Scale(ctx, a, ask, 1, 0)) }),
-		"DeployImages": write(func(a model.Actor) error { return errorOf(b.ship(a, "", "i:2")) }),
-		"Redeploy":     write(func(a model.Actor) error { return errorOf(b.Redeploy(ctx, a, ask, nil)) }),
-		"Promote":      write(func(a model.Actor) error { return errorOf(b.Promote(ctx, a, ask, "dev/pool", nil)) }),
+		"PreviewProposal": write(func(a model.Actor) error {
+			return errorOf(b.PreviewProposal(ctx, a, fleet.ProposalRequest{Ask: ask, Source: draft.Source}))
+		}),
+		"RepeatPreview": write(func(a model.Actor) error { return errorOf(b.RepeatPreview(ctx, a, ask, runID)) }),
+		"Scale":         write(func(a model.Actor) error { return errorOf(b.Scale(ctx, a, ask, 1, 0)) }),
+		"DeployImages":  write(func(a model.Actor) error { return errorOf(b.ship(a, "", "i:2")) }),
+		"Redeploy":      write(func(a model.Actor) error { return errorOf(b.Redeploy(ctx, a, ask, nil)) }),
+		"Promote":       write(func(a model.Actor) error { return errorOf(b.Promote(ctx, a, ask, "dev/pool", nil)) }),
 		"MoveCanary": write(func(a model.Actor) error {
 			return errorOf(b.MoveCanary(ctx, a, fleet.CanaryMove{Ask: ask, Percent: 5}))
 		}),

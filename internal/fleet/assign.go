@@ -15,7 +15,7 @@ import (
 type Assignment struct {
 	Run   model.Run
 	Stack model.Stack
-	// Spec is that of the run's version.
+	// Spec is that of the run's version, or its proposal.
 	Spec spec.Spec
 	// Refusal, if set, is why the run must fail without doing anything.
 	Refusal *model.RunError
@@ -49,11 +49,11 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 		open := model.Among(model.Paths(stack.Drift.Open()))
 		run.Order = &model.Order{Paths: slices.DeleteFunc(slices.Clone(run.Order.Paths), func(path string) bool { return !open(path) })}
 	}
-	version, err := c.Version(ctx, stack.ID, run.Version)
+	s, err := specOf(ctx, c.Reads, run)
 	if err != nil {
 		return Assignment{}, err
 	}
-	a := Assignment{Run: run, Stack: stack, Spec: version.Spec, Want: want.Want, guarded: f.policies[stack.Env].Approval.GuardsDestroy()}
+	a := Assignment{Run: run, Stack: stack, Spec: s, Want: want.Want, guarded: f.policies[stack.Env].Approval.GuardsDestroy()}
 	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
 		return Assignment{}, err
 	}
@@ -62,6 +62,9 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 	}
 	if run.Release != nil {
 		err = f.addRelease(ctx, c, &a)
+	}
+	if run.Proposal != nil {
+		a.addProposal()
 	}
 	a.Refusal = cmp.Or(a.Refusal, a.obstacle())
 	return a, err
@@ -97,7 +100,7 @@ func (a Assignment) obstacle() *model.RunError {
 	case run.Cause == model.CauseRevert && !a.canRevert():
 		return notDeployed(stack)
 	case run.Operation == model.OpPreview || run.Operation == model.OpUp:
-		return cmp.Or(a.deployObstacle(), a.lossObstacle(), a.partialRevertObstacle())
+		return cmp.Or(a.deployObstacle(), a.lossObstacle(), a.chatObstacle(), a.partialRevertObstacle())
 	default:
 		return nil
 	}

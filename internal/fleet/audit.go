@@ -44,6 +44,8 @@ func describe(run model.Run) string {
 		parts = append(parts, strings.Join(order.Paths, ", ")+", until "+order.Until.Format(time.RFC3339)+".")
 	case order != nil:
 		parts = append(parts, strings.Join(order.Paths, ", ")+".")
+	case run.Proposal != nil:
+		parts = append(parts, "A proposal, which is not saved.")
 	case run.Operation == model.OpPreview || run.Operation == model.OpUp:
 		parts = append(parts, fmt.Sprintf("Version %d.", run.Version))
 	case run.Operation == model.OpScale && run.Capacity.Counted() && run.Capacity.Source != "":

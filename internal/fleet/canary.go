@@ -28,8 +28,7 @@ func (f *Fleet) MoveCanary(ctx context.Context, actor model.Actor, move CanaryMo
 			return run, badShare("percent")
 		}
 	}
-	repeats := func(first model.Run) bool { return first.Cause == run.Cause && first.Release.Percent == move.Percent }
-	return f.once(ctx, actor, run.Action(), move.Ask, repeats, func(_ *change, stack model.Stack) (model.Run, error) {
+	return f.once(ctx, actor, run.Action(), move.Ask, move, func(_ *change, stack model.Stack) (model.Run, error) {
 		if !stack.Pin.IsCanary() {
 			return run, model.Errorf(model.Conflict, "%s has no canary in progress. To undo a deployment, roll back.", stack.Ref())
 		}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -55,6 +56,38 @@ func (a Assignment) lossObstacle() *model.RunError {
 	}
 	return &model.RunError{Code: model.ErrorProtected, Message: fmt.Sprintf("%s is protected, and the change of %s would delete %s. First deploy a version without protect, and without that change.",
 		a.Stack.Ref(), losses[0].Path, cmp.Or(losses[0].What, "it"))}
+}
+
+// removesUnseen tells whether the run would delete or replace the workload or a part of it, although whoever asked has
+// seen neither the spec nor a preview. A chat command deploys whatever someone saved last.
+func (a Assignment) removesUnseen() bool {
+	return isBlindUp(a.Run) && (a.replaces() || len(a.losses()) > 0)
+}
+
+func isBlindUp(run model.Run) bool {
+	return run.Via == model.ViaSlack && deploysDraft(run) && run.PreviewID == ""
+}
+
+// previewIfHarmful returns a preview in place of a new run that removesUnseen, and any other run as it is.
+func (f *Fleet) previewIfHarmful(ctx context.Context, c *change, actor model.Actor, stack model.Stack, run model.Run) (model.Run, error) {
+	asked := c.newRun(actor, stack, run)
+	if !isBlindUp(asked) {
+		return run, nil
+	}
+	a, err := f.assign(ctx, c, stack, asked)
+	if err == nil && a.removesUnseen() {
+		run.Operation = model.OpPreview
+	}
+	return run, err
+}
+
+// chatObstacle is for an up that was harmless when it was accepted, and no longer is after the runs before it.
+func (a Assignment) chatObstacle() *model.RunError {
+	if !a.removesUnseen() {
+		return nil
+	}
+	return &model.RunError{Code: model.ErrorEntangled, Message: "This version would now delete or replace the workload, or a part " +
+		"of it. Nothing was changed. To go ahead, preview it and deploy that preview."}
 }
 
 // changeWarnings are for whoever saves the spec.

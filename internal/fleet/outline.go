@@ -20,6 +20,8 @@ type Outline struct {
 	ServiceURL string
 	// Canary is set while the one that the run began is in progress.
 	Canary bool
+	// RemovesParts is set for a preview that would delete or replace something inside the workload, such as a node pool.
+	RemovesParts bool
 	// Spent is why a Deployable preview is known to be of no more use.
 	Spent string
 }
@@ -33,12 +35,12 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 	if err != nil {
 		return o, err
 	}
-	version, err := f.store.Version(ctx, o.StackID, o.Version)
+	next, err := specOf(ctx, f.store.Reads, o.Run)
 	if err != nil {
 		return o, err
 	}
 	if o.Operation == model.OpScale && o.Capacity.Source != "" {
-		o.After = new(CostOf(f.footprint(version.Spec, o.Capacity)))
+		o.After = new(CostOf(f.footprint(next, o.Capacity)))
 	}
 	if !o.ChangesVersion() {
 		return o, nil
@@ -56,41 +58,46 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 		*o.Before = cost.Of(base.Spec, f.catalog)
 	}
 	if o.Release != nil && o.BaseVersion > 0 {
-		if version.Spec, err = f.derive(ctx, f.store.Reads, stack, o.Run, base.Spec); model.Is(err, model.Internal) {
+		if next, err = f.derive(ctx, f.store.Reads, stack, o.Run, base.Spec); model.Is(err, model.Internal) {
 			return o, err
 		}
 		err = nil // The run itself says why it cannot be done.
 	}
 	if o.Operation != model.OpDestroy {
-		*o.After, o.Diff = cost.Of(version.Spec, f.catalog), spec.Diff(&base.Spec, &version.Spec)
+		*o.After, o.Diff = cost.Of(next, f.catalog), spec.Diff(&base.Spec, &next)
 	}
 	if o.Release != nil && o.Release.Percent > 0 { // Each of a service's revisions scales by itself.
 		canary := model.Pin{Milestone: model.Milestone{Revision: "earlier"}, Percent: o.Release.Percent}
-		*o.After = cost.Of(canary.Over(version.Spec), f.catalog)
+		*o.After = cost.Of(canary.Over(next), f.catalog)
 	}
 	if o.Cause == model.CauseTakeover { // It was billed before.
 		*o.Before = *o.After
 	}
-	if !kinds.Has(version.Spec, kinds.Price) { // Else its first deployment would start from $0, and its destroy end there.
+	if !kinds.Has(next, kinds.Price) { // Else its first deployment would start from $0, and its destroy end there.
 		o.Before.Unpriced, o.After.Unpriced = true, true
 	}
 	if o.Operation == model.OpUp && o.Status == model.RunSucceeded && stack.AppliedVersion == o.Version {
 		o.ServiceURL = stack.Outputs["url"]
 	}
-	if o.Canary = stack.Pin.IsCanary() && stack.Pin.RunID == o.ID; o.Deployable() {
-		o.Spent, err = f.whySpent(ctx, o.Run, stack)
+	o.RemovesParts = o.Operation == model.OpPreview && kinds.Of(next.Kind).Change != nil && o.Changes.Delete+o.Changes.Replace > 0
+	o.Canary = stack.Pin.IsCanary() && stack.Pin.RunID == o.ID
+	if o.Deployable() {
+		o.Spent, err = f.whySpent(ctx, o.Run)
 	}
 	return o, err
 }
 
 // whySpent goes by Stoker's own records. What has changed at Google is found only when an up starts.
-func (f *Fleet) whySpent(ctx context.Context, preview model.Run, stack model.Stack) (string, error) {
+func (f *Fleet) whySpent(ctx context.Context, preview model.Run) (string, error) {
 	if up, err := f.store.UpOfPreview(ctx, preview); !model.Is(err, model.NotFound) {
 		return up.Actor + " has already asked to deploy this preview.", err
 	}
-	_, err := f.store.Plan(ctx, preview.ID)
-	if model.Is(err, model.NotFound) || stack.Version != preview.Version {
-		return "The stack has changed since this preview. Preview again.", nil
+	stack, err := stackOfPreview(ctx, f.store.Reads, preview)
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	if outdated, err := isOutdated(ctx, f.store.Reads, preview, stack); !outdated {
+		return "", err
+	}
+	return "The stack has changed since this preview. Preview again.", nil
 }

@@ -20,7 +20,7 @@ func (f *Fleet) Promote(ctx context.Context, actor model.Actor, ask Ask, from st
 	from = strings.ToLower(strings.TrimSpace(from))
 	// Google is asked first, outside the transaction. A failure counts only if the request is no repeat.
 	source, failure := f.appliedImages(ctx, actor, from)
-	return f.deployRelease(ctx, actor, ask, model.CausePromote, canary, func(first model.Release) bool { return first.From == from },
+	return f.deployRelease(ctx, actor, ask, model.CausePromote, canary, from,
 		func(c *change, stack model.Stack) (model.Release, error) {
 			if failure != nil {
 				return model.Release{}, failure

@@ -20,8 +20,7 @@ func (f *Fleet) DeployImages(ctx context.Context, actor model.Actor, ask Ask, im
 	for name, image := range images {
 		release.Images[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(image)
 	}
-	repeats := func(first model.Release) bool { return maps.Equal(first.Images, release.Images) }
-	return f.deployRelease(ctx, actor, ask, model.CauseImage, canary, repeats, func(*change, model.Stack) (model.Release, error) {
+	return f.deployRelease(ctx, actor, ask, model.CauseImage, canary, release.Images, func(*change, model.Stack) (model.Release, error) {
 		if len(images) == 0 || len(images) != len(release.Images) {
 			return release, model.Errorf(model.Invalid, "Give an image, and only one for each container.").At("image")
 		}
@@ -31,11 +30,11 @@ func (f *Fleet) DeployImages(ctx context.Context, actor model.Actor, ask Ask, im
 
 // Redeploy makes a new revision of the applied version, with the latest values of its stored secrets.
 func (f *Fleet) Redeploy(ctx context.Context, actor model.Actor, ask Ask, canary *int) (model.Run, error) {
-	return f.deployRelease(ctx, actor, ask, model.CauseRedeploy, canary, func(model.Release) bool { return true },
+	return f.deployRelease(ctx, actor, ask, model.CauseRedeploy, canary, nil,
 		func(*change, model.Stack) (model.Release, error) { return model.Release{}, nil })
 }
 
-func (f *Fleet) deployRelease(ctx context.Context, actor model.Actor, ask Ask, cause model.Cause, canary *int, repeats func(model.Release) bool,
+func (f *Fleet) deployRelease(ctx context.Context, actor model.Actor, ask Ask, cause model.Cause, canary *int, request any,
 	draw func(*change, model.Stack) (model.Release, error),
 ) (model.Run, error) {
 	run, percent := model.Run{Operation: model.OpUp, Cause: cause}, 0
@@ -44,9 +43,7 @@ func (f *Fleet) deployRelease(ctx context.Context, actor model.Actor, ask Ask, c
 			return run, badShare("canary")
 		}
 	}
-	return f.once(ctx, actor, run.Action(), ask, func(first model.Run) bool {
-		return first.Cause == cause && first.Release.Percent == percent && repeats(*first.Release)
-	}, func(c *change, stack model.Stack) (model.Run, error) {
+	return f.once(ctx, actor, run.Action(), ask, []any{cause, percent, request}, func(c *change, stack model.Stack) (model.Run, error) {
 		release, err := draw(c, stack)
 		release.Percent, run.Release = percent, &release
 		return run, err

@@ -50,8 +50,8 @@ func revertOf(paths []string) model.Run {
 
 // Revert gives fields their wanted values, and leaves the others as they are.
 func (f *Fleet) Revert(ctx context.Context, actor model.Actor, r Resolution) (model.Run, error) {
-	repeats := func(first model.Run) bool { return first.Cause == model.CauseRevert }
-	return f.once(ctx, actor, model.ActRevertDrift, r.Ask, repeats, func(c *change, stack model.Stack) (model.Run, error) {
+	request := []any{r.Paths == nil, slices.Sorted(slices.Values(r.Paths)), r.Seen}
+	return f.once(ctx, actor, model.ActRevertDrift, r.Ask, request, func(c *change, stack model.Stack) (model.Run, error) {
 		fields, err := r.fields(stack)
 		if err != nil {
 			return model.Run{}, err

@@ -26,10 +26,7 @@ type Rollback struct {
 // RollBack moves all traffic or instances to an earlier revision, or deploys a job's earlier spec. It goes first in the queue.
 func (f *Fleet) RollBack(ctx context.Context, actor model.Actor, r Rollback) (model.Run, error) {
 	r.Revision = strings.ToLower(strings.TrimSpace(r.Revision))
-	repeats := func(first model.Run) bool {
-		return first.Cause == model.CauseRollback && (r.Revision == "" || r.Revision == first.Release.To.Revision) && (r.Version == 0 || r.Version == first.Release.To.Version)
-	}
-	return f.once(ctx, actor, model.ActRollBack, r.Ask, repeats, func(c *change, stack model.Stack) (run model.Run, err error) {
+	return f.once(ctx, actor, model.ActRollBack, r.Ask, r, func(c *change, stack model.Stack) (run model.Run, err error) {
 		run = model.Run{Operation: model.OpSplit, Cause: model.CauseRollback, Release: &model.Release{LetFinish: r.LetFinish}}
 		if stack.Spec.Kind == spec.KindJob {
 			run.Operation = model.OpUp

@@ -2,17 +2,13 @@ package fleet
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/stoker/stoker/internal/model"
 )
 
-const (
-	maxQueuePerStack = 50
-	maxKeyBytes      = 255
-)
+const maxQueuePerStack = 50
 
 var operations = []model.Operation{model.OpPreview, model.OpUp, model.OpRefresh, model.OpDestroy, model.OpDrift}
 
@@ -26,77 +22,95 @@ type RunRequest struct {
 	IdempotencyKey string
 }
 
-func keyTooLong() error {
-	return model.Errorf(model.Invalid, "An idempotency key may have %d bytes.", maxKeyBytes)
-}
-
-func keyReused(first model.Run) error {
-	return model.Errorf(model.Invalid, "This idempotency key was used for another request, which made run %s.", first.ID)
-}
-
-// RequestRun puts a run at the end of its stack's queue.
-func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRequest) (run model.Run, err error) {
+// RequestRun puts a run at the end of its stack's queue. An up that names the preview of a proposal also saves it.
+// An up from chat that would delete something becomes a preview.
+func (f *Fleet) RequestRun(ctx context.Context, actor model.Actor, request RunRequest) (model.Run, error) {
 	switch {
 	case !slices.Contains(operations, request.Operation):
-		return run, model.Errorf(model.Invalid, "The operation must be one of %v.", operations).At("operation")
+		return model.Run{}, model.Errorf(model.Invalid, "The operation must be one of %v.", operations).At("operation")
 	case request.PreviewID != "" && request.Operation != model.OpUp:
-		return run, model.Errorf(model.Invalid, "Only an up can name a preview.").At("preview")
+		return model.Run{}, model.Errorf(model.Invalid, "Only an up can name a preview.").At("preview")
 	}
-	return f.submit(ctx, actor, Ask{request.Env, request.Name, request.IdempotencyKey},
-		model.Run{Operation: request.Operation, Cause: model.CauseRequest, PreviewID: request.PreviewID})
+	ask := Ask{request.Env, request.Name, request.IdempotencyKey}
+	if preview, err := f.proposalPreview(ctx, actor, ask, request.PreviewID); err != nil {
+		return model.Run{}, err
+	} else if preview != nil {
+		return f.deployProposal(ctx, actor, ask, request.PreviewID)
+	}
+	run := model.Run{Operation: request.Operation, Cause: model.CauseRequest, PreviewID: request.PreviewID}
+	return f.once(ctx, actor, run.Action(), ask, fieldsOf(run), func(c *change, stack model.Stack) (model.Run, error) {
+		return f.previewIfHarmful(ctx, c, actor, stack, run)
+	})
 }
 
 // submit takes a run that has its operation, its cause, and its order or preview.
 func (f *Fleet) submit(ctx context.Context, actor model.Actor, ask Ask, run model.Run) (model.Run, error) {
-	repeats := func(first model.Run) bool {
-		return first.Operation == run.Operation && first.Cause == run.Cause && first.PreviewID == run.PreviewID && reflect.DeepEqual(first.Order, run.Order)
-	}
-	return f.once(ctx, actor, run.Action(), ask, repeats, func(*change, model.Stack) (model.Run, error) { return run, nil })
+	return f.once(ctx, actor, run.Action(), ask, fieldsOf(run), func(*change, model.Stack) (model.Run, error) { return run, nil })
 }
 
-// once accepts the run that draw makes, unless the request's key has made one before.
-func (f *Fleet) once(ctx context.Context, actor model.Actor, action model.Action, ask Ask, repeats func(model.Run) bool,
+// fieldsOf is the request of a run that says all that was asked for.
+func fieldsOf(run model.Run) []any { return []any{run.Operation, run.Cause, run.PreviewID, run.Order} }
+
+// once accepts the run that draw makes, unless the idempotency key has made one before. request has every field that
+// the caller sent, and tells a repeat from another use of the key.
+func (f *Fleet) once(ctx context.Context, actor model.Actor, action model.Action, ask Ask, request any,
 	draw func(*change, model.Stack) (model.Run, error),
 ) (run model.Run, err error) {
-	if len(ask.IdempotencyKey) > maxKeyBytes {
-		return run, keyTooLong()
+	key, err := f.keyFor(ask.IdempotencyKey, action, request)
+	if err != nil {
+		return run, err
 	}
 	err = f.onStack(ctx, actor, entryOf(actor, action, ask.Env, ask.Name), func(c *change, stack model.Stack) (err error) {
 		c.skipEntry()
-		if run, err = c.RunByKey(ctx, stack.ID, actor.Name, ask.IdempotencyKey); err == nil && !repeats(run) {
-			return keyReused(run)
-		} else if !model.Is(err, model.NotFound) {
+		if first, found, err := c.earlierRun(ctx, actor, stack.ID, key); found || err != nil {
+			run = first
 			return err
 		}
 		if err := requireTrait(stack, neededTraits[action]); err != nil {
 			return err
 		}
-		if run, err = draw(c, stack); err == nil {
-			run.IdempotencyKey = ask.IdempotencyKey
-			run, err = f.accept(ctx, c, actor, stack, run)
+		if run, err = draw(c, stack); err != nil {
+			return err
 		}
-		if err == nil && actor.Room.Channel != "" {
-			err = c.showIn(ctx, actor.Room, run)
+		if run, err = f.accept(ctx, c, actor, stack, key.on(run)); err != nil {
+			return err
 		}
-		return err
+		return c.showToAsker(ctx, actor, run)
 	})
 	return run, err
 }
 
-// draft makes a new run of a stack, and holds it to the stack's state and to the policy.
-func (f *Fleet) draft(ctx context.Context, c *change, actor model.Actor, stack model.Stack, run model.Run) (Assignment, error) {
+// showToAsker gives a run a message in the chat room where it was asked for, if it was.
+func (c *change) showToAsker(ctx context.Context, actor model.Actor, run model.Run) error {
+	if actor.Room.Channel == "" {
+		return nil
+	}
+	return c.showIn(ctx, actor.Room, run)
+}
+
+// newRun fills in what every run of a stack's latest version has.
+func (c *change) newRun(actor model.Actor, stack model.Stack, run model.Run) model.Run {
 	run.ID, run.StackID, run.Status, run.Version = model.NewID(), stack.ID, model.RunQueued, stack.Version
 	run.Env, run.StackName, run.Team = stack.Env, stack.Name, stack.Team
 	run.Actor, run.ByAdmin, run.Via, run.CreatedAt = actor.Name, actor.Admin, actor.Via, c.now
+	return run
+}
+
+// draft makes a new run of a stack, and holds it to the stack's state and to the policy.
+func (f *Fleet) draft(ctx context.Context, c *change, actor model.Actor, stack model.Stack, run model.Run) (Assignment, error) {
+	run = c.newRun(actor, stack, run)
 	if run.PreviewID != "" {
-		switch preview, err := c.Run(ctx, run.PreviewID); {
-		case err != nil && !model.Is(err, model.NotFound):
+		preview, err := c.Run(ctx, run.PreviewID)
+		if err != nil && !model.Is(err, model.NotFound) {
 			return Assignment{}, err
-		case preview.StackID != stack.ID || preview.Operation != model.OpPreview:
+		}
+		if preview.StackID != stack.ID || preview.Operation != model.OpPreview {
 			return Assignment{}, model.Errorf(model.Invalid, "That is not a preview of %s.", stack.Ref()).At("preview")
-		case preview.Status != model.RunSucceeded:
-			return Assignment{}, model.Errorf(model.Conflict, "That preview is %s; only one that succeeded can be deployed.", preview.Status).At("preview")
-		default:
+		}
+		if err := requireSucceeded(preview); err != nil {
+			return Assignment{}, err
+		}
+		if preview.Proposal == nil { // A proposal has just been saved as the latest version.
 			run.Version = preview.Version
 		}
 	}
@@ -105,6 +119,13 @@ func (f *Fleet) draft(ctx context.Context, c *change, actor model.Actor, stack m
 		err = f.admit(ctx, c, &a)
 	}
 	return a, err
+}
+
+func requireSucceeded(preview model.Run) error {
+	if preview.Status == model.RunSucceeded {
+		return nil
+	}
+	return model.Errorf(model.Conflict, "That preview is %s; only one that succeeded can be deployed.", preview.Status).At("preview")
 }
 
 func (f *Fleet) accept(ctx context.Context, c *change, actor model.Actor, stack model.Stack, run model.Run) (model.Run, error) {

@@ -135,17 +135,23 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 	return f.priced(stack), checked.Warnings, nil
 }
 
-func (c *change) addVersion(ctx context.Context, stack *model.Stack, s spec.Spec, author string) (err error) {
-	version := model.Version{Parent: stack.Version, Spec: s, Author: author, CreatedAt: c.now}
-	if stack.Spec, stack.UpdatedAt = s, c.now; version.Parent == 0 {
-		err = c.InsertStack(ctx, *stack)
+// addVersion saves a spec as the latest version, and stores the stack if it is new.
+func (c *change) addVersion(ctx context.Context, stack *model.Stack, s spec.Spec, author string) error {
+	if stack.Version == 0 {
+		if err := c.InsertStack(ctx, *stack); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		stack.Version, err = c.AddVersion(ctx, stack.ID, version)
-	}
+	return c.addLatestVersion(ctx, stack, s, author)
+}
+
+// addLatestVersion is addVersion for a stack that is stored.
+func (c *change) addLatestVersion(ctx context.Context, stack *model.Stack, s spec.Spec, author string) error {
+	number, err := c.AddVersion(ctx, stack.ID, model.Version{Parent: stack.Version, Spec: s, Author: author, CreatedAt: c.now})
 	if err != nil {
 		return err
 	}
+	stack.Version, stack.Spec, stack.UpdatedAt = number, s, c.now
 	return c.UpdateStack(ctx, *stack)
 }
 
@@ -178,13 +184,9 @@ func (f *Fleet) stackToSave(ctx context.Context, db store.Reads, actor model.Act
 
 // claimResource makes the stack the only one that names the spec's cloud resource. It warns if deploying
 // the spec would replace the one that the stack holds.
-func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *model.Stack, env model.Environment, next spec.Spec) (warnings []spec.Fault, err error) {
-	nameField := "name"
-	if next.ResourceName != "" || (stack.Version > 0 && stack.Spec.ResourceName != "") {
-		nameField = "resourceName"
-	}
+func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *model.Stack, env model.Environment, next spec.Spec) ([]spec.Fault, error) {
 	if stack.Version > 0 {
-		if err := c.allowMove(ctx, *stack, next, nameField); err != nil {
+		if err := c.allowMove(ctx, *stack, next, nameFieldOf(*stack, next)); err != nil {
 			return nil, err
 		}
 	}
@@ -192,7 +194,21 @@ func (c *change) claimResource(ctx context.Context, actor model.Actor, stack *mo
 		stack.Intent = model.IntentRunning
 	}
 	stack.ResourceKey = model.KeyOf(env.Project, next)
-	if holder, err := c.StackOfResource(ctx, stack.ResourceKey); err != nil && !model.Is(err, model.NotFound) {
+	return checkResource(ctx, c.Reads, actor, *stack, env, next)
+}
+
+// nameFieldOf is the field of a spec to blame for the name of its cloud resource.
+func nameFieldOf(stack model.Stack, next spec.Spec) string {
+	if next.ResourceName != "" || (stack.Version > 0 && stack.Spec.ResourceName != "") {
+		return "resourceName"
+	}
+	return "name"
+}
+
+// checkResource is the part of claimResource that changes nothing. It refuses a resource that another stack names.
+func checkResource(ctx context.Context, db store.Reads, actor model.Actor, stack model.Stack, env model.Environment, next spec.Spec) ([]spec.Fault, error) {
+	nameField := nameFieldOf(stack, next)
+	if holder, err := db.StackOfResource(ctx, model.KeyOf(env.Project, next)); err != nil && !model.Is(err, model.NotFound) {
 		return nil, err
 	} else if err == nil && holder.ID != stack.ID {
 		holderName := "Another team's stack"

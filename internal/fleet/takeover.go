@@ -23,10 +23,11 @@ type Takeover struct {
 // AdoptWorkload saves a live workload's spec as a stack's, and asks for the run that takes it over. The workload
 // runs already, so the policy can only warn.
 func (f *Fleet) AdoptWorkload(ctx context.Context, actor model.Actor, t Takeover) (run model.Run, err error) {
-	if len(t.IdempotencyKey) > maxKeyBytes {
-		return run, keyTooLong()
-	}
 	t.ResourceName = cmp.Or(t.ResourceName, t.Name)
+	key, err := f.keyFor(t.IdempotencyKey, model.ActAdoptWorkload, t)
+	if err != nil {
+		return run, err
+	}
 	found, readErr := f.inspect(ctx, actor, t.Whereabouts, t.Name)
 	entry := entryOf(actor, model.ActAdoptWorkload, t.Env, t.Name)
 	err = f.act(ctx, entry, func(c *change) error {
@@ -38,9 +39,8 @@ func (f *Fleet) AdoptWorkload(ctx context.Context, actor model.Actor, t Takeover
 		if err != nil {
 			return err
 		}
-		if run, err = c.RunByKey(ctx, stack.ID, actor.Name, t.IdempotencyKey); err == nil && (run.Cause != model.CauseTakeover || run.Order.UID != found.live.UID) {
-			return keyReused(run)
-		} else if !model.Is(err, model.NotFound) {
+		if first, repeats, err := c.earlierRun(ctx, actor, stack.ID, key); repeats || err != nil {
+			run = first
 			return err
 		}
 		if err := cmp.Or(found.obstacle(t.Force), c.requireVacant(ctx, stack)); err != nil {
@@ -48,7 +48,7 @@ func (f *Fleet) AdoptWorkload(ctx context.Context, actor model.Actor, t Takeover
 		}
 		order, err := f.saveFound(ctx, c, actor, &stack, found)
 		if err == nil {
-			run, err = f.accept(ctx, c, actor, stack, model.Run{Operation: model.OpUp, Cause: model.CauseTakeover, Order: order, IdempotencyKey: t.IdempotencyKey})
+			run, err = f.accept(ctx, c, actor, stack, key.on(model.Run{Operation: model.OpUp, Cause: model.CauseTakeover, Order: order}))
 		}
 		return err
 	})

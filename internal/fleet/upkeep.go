@@ -8,7 +8,8 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-// ExpireLogs removes the events and plans of the runs that ended before a time. The runs stay.
+// ExpireLogs removes the events and plans of the runs that ended before a time. The runs stay, but for old
+// previews of stacks that were never saved.
 func (f *Fleet) ExpireLogs(ctx context.Context, actor model.Actor, before time.Time) error {
 	const runsAtOnce = 20 // Other writers wait for each batch.
 	for more := true; more; {
@@ -24,7 +25,7 @@ func (f *Fleet) ExpireLogs(ctx context.Context, actor model.Actor, before time.T
 			return err
 		}
 	}
-	return nil
+	return f.clearPlaceholders(ctx, actor)
 }
 
 // Census counts the stacks and runs of every team.

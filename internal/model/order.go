@@ -57,6 +57,8 @@ func (r Run) Warnings() []string {
 		return r.Release.Warnings
 	} else if r.Order != nil {
 		return r.Order.Warnings
+	} else if r.Proposal != nil {
+		return r.Proposal.Warnings
 	}
 	return nil
 }

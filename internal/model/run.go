@@ -116,6 +116,13 @@ type Run struct {
 	Capacity Capacity
 	// Version is pinned when the run is accepted, unless the run is FromApplied. BaseVersion is the applied one when it starts.
 	Version, BaseVersion int
+	// Proposal is set for a preview of a spec that is not saved, and for an up that was too late to save it.
+	// Version is then the latest one, or 0 for a new stack.
+	Proposal *Proposal
+	// StackUnsaved means that the run's stack is a placeholder.
+	StackUnsaved bool
+	// RequestFingerprint stands for the request that came with IdempotencyKey.
+	RequestFingerprint string
 	// PreviewID names the preview whose plan an up must keep to.
 	PreviewID string
 	// Basis is what a preview saw of the spec, the state and the live resource.
@@ -157,7 +164,8 @@ func (r Run) KeepsToPreview() bool { return r.PreviewID != "" && !r.Approval.Gra
 // Deployable tells whether the run is a preview worth applying. One with no changes still is if it would make
 // a new version the deployed one.
 func (r Run) Deployable() bool {
-	return r.Operation == OpPreview && r.Status == RunSucceeded && !r.LogExpired && (r.Changes != event.Changes{} || r.Version != r.BaseVersion)
+	bringsVersion := r.Version != r.BaseVersion || r.Proposal != nil
+	return r.Operation == OpPreview && r.Status == RunSucceeded && !r.LogExpired && (r.Changes != event.Changes{} || bringsVersion)
 }
 
 // WaitingFor says what keeps a queued run from starting: earlierRuns, repair or worker.

@@ -54,7 +54,7 @@ func work(ctx context.Context, h *holder) error {
 		return err
 	}
 	var pinned *spec.Spec
-	if a.Run.FromApplied() {
+	if a.Run.FromApplied() || a.Run.Proposal != nil {
 		pinned = new(a.Spec)
 	}
 	a.target, a.capacity, a.renews = h.target(a.Stack, pinned), a.Run.Capacity, a.NeedsNewRevision()

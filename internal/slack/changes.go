@@ -33,14 +33,13 @@ func (a *App) preview(ctx context.Context, c call) (*message, error) {
 func (a *App) deploy(ctx context.Context, c call) (*message, error) {
 	if len(c.args) > 0 {
 		return a.deployImages(ctx, c)
-	} else if !c.stack.IsReplacedBy(c.stack.Spec) {
-		return a.request(ctx, c.actor, c.stack, model.OpUp)
 	}
-	reply, err := a.preview(ctx, c)
-	if err != nil {
-		return nil, err
+	run, err := a.fleet.RequestRun(ctx, c.actor, fleet.RunRequest{Env: c.stack.Env, Name: c.stack.Name, Operation: model.OpUp})
+	reply, err := a.started(run, err)
+	if err == nil && run.Operation == model.OpPreview {
+		reply.add("That version would replace the workload, or delete a part of it, so this is a preview. Deploy it with its button.")
 	}
-	return reply.add("That version would replace the workload, so this is a preview. Deploy it with its button."), nil
+	return reply, err
 }
 
 func (a *App) scale(ctx context.Context, c call) (*message, error) {

@@ -20,7 +20,11 @@ func (a *App) runMessage(ctx context.Context, id string) (*message, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := say(format("%s *%s* of %s: %s", runMarks[o.Status], words.Title(o.Run), a.stackLink(o.Env, o.StackName), words.Status(o.Status)))
+	stack := a.stackLink(o.Env, o.StackName)
+	if o.StackUnsaved { // It has no page yet.
+		stack = text(o.StackRef())
+	}
+	m := say(format("%s *%s* of %s: %s", runMarks[o.Status], words.Title(o.Run), stack, words.Status(o.Status)))
 	m.summary, m.footer = words.RunNews(o.Run), format("%s %s · %s", o.Actor, words.Whose(o.Run), a.page(words.RunPath(id), "Open the run"))
 	if o.Status == model.RunAwaitingApproval {
 		request, err := a.fleet.Request(ctx, model.System, id)
@@ -90,6 +94,8 @@ func resultOf(o fleet.Outline) (lines []markup) {
 	}
 	if o.Operation == model.OpPreview && o.Disruption != "" {
 		lines = append(lines, format(":warning: Deploying this will %s the workload.", o.Disruption))
+	} else if o.RemovesParts {
+		lines = append(lines, ":warning: Deploying this will delete a part of the workload, with what it holds.")
 	}
 	if o.Status == model.RunSucceeded && o.Operation != model.OpResolve {
 		lines = append(lines, format("Resources: %s", words.Changes(o.Operation, o.Changes)))

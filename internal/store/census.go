@@ -12,7 +12,8 @@ func (r Reads) StackCounts(ctx context.Context) ([]model.StackCount, error) {
 		f := &c.Footprint
 		return []any{&c.Env, &c.Status, &c.Stacks, &c.NeedRepair, &c.NeedAttention, &f.GPUsMin, &f.GPUsMax, &f.HourlyMin, &f.HourlyMax}
 	}, `SELECT env, status, count(*), count(*) FILTER (WHERE needs_repair AND status NOT IN ('deploying', 'destroying')),
-		count(*) FILTER (WHERE needs_attention), sum(gpus_min), sum(gpus_max), sum(hourly_min), sum(hourly_max) FROM stacks GROUP BY env, status`)
+		count(*) FILTER (WHERE needs_attention), sum(gpus_min), sum(gpus_max), sum(hourly_min), sum(hourly_max)
+		FROM stacks WHERE `+saved("stacks")+` GROUP BY env, status`)
 }
 
 // UnfinishedCounts sums up the unfinished runs by status.

@@ -30,7 +30,7 @@ type StoredEnvironment struct {
 // Environments lists those that any Stoker has served from the database.
 func (r Reads) Environments(ctx context.Context) ([]StoredEnvironment, error) {
 	return all(ctx, r.db, func(e *StoredEnvironment) []any { return []any{&e.Name, &e.Project, &e.Emulated, &e.HasStacks} },
-		`SELECT name, project, emulated, EXISTS (SELECT 1 FROM stacks WHERE env = environments.name) FROM environments`)
+		`SELECT name, project, emulated, EXISTS (SELECT 1 FROM stacks WHERE env = environments.name AND `+saved("stacks")+`) FROM environments`)
 }
 
 // PutEnvironment adds or replaces an environment.

@@ -9,7 +9,7 @@ import (
 
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
 	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity,
-	claim, approval, revision, by_admin, released`
+	claim, approval, revision, by_admin, released, proposal, request_fingerprint`
 
 func runFields(r *model.Run) []any {
 	return []any{
@@ -17,12 +17,12 @@ func runFields(r *model.Run) []any {
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
 		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity), jsonColumn(&r.Claim), jsonColumn(&r.Approval), &r.Revision, &r.ByAdmin,
-		jsonColumn(&r.Release),
+		jsonColumn(&r.Release), jsonColumn(&r.Proposal), &r.RequestFingerprint,
 	}
 }
 
 func runInContext(r *model.Run) []any {
-	return append(runFields(r), &r.Seq, &r.Env, &r.StackName, &r.Team, &r.Ahead, &r.BehindRepair)
+	return append(runFields(r), &r.Seq, &r.Env, reservation{value: &r.StackName}, &r.Team, &r.StackUnsaved, &r.Ahead, &r.BehindRepair)
 }
 
 // inQueue is true of the runs in a table that hold a place in their stacks' queues.
@@ -30,7 +30,7 @@ func inQueue(table string) string {
 	return table + `.finished_at = 0 AND ` + table + `.status <> 'awaitingApproval'`
 }
 
-var selectRuns = `SELECT ` + qualified("r", runColumns) + `, r.seq, s.env, s.name, s.team,
+var selectRuns = `SELECT ` + qualified("r", runColumns) + `, r.seq, s.env, s.name, s.team, s.version = 0,
 	CASE WHEN r.status = 'queued'
 		THEN (SELECT count(*) FROM runs e WHERE e.stack_id = r.stack_id AND ` + inQueue("e") + ` AND e.place < r.place) ELSE 0 END,
 	r.status = 'queued' AND EXISTS (SELECT 1 FROM leases l WHERE l.stack_id = r.stack_id AND l.run_id = '')

@@ -21,7 +21,8 @@ func stackFields(s *model.Stack) []any {
 		nearExpiry = s.Expiry.At
 	}
 	return []any{
-		&s.ID, &s.Env, &s.Name, &s.Team, &s.ResourceKey, &s.Intent, &s.Status, &s.Version, &s.AppliedVersion, jsonColumn(&s.Outputs),
+		&s.ID, &s.Env, reservation{&s.Name, s}, &s.Team, reservation{(*string)(&s.ResourceKey), s},
+		&s.Intent, &s.Status, &s.Version, &s.AppliedVersion, jsonColumn(&s.Outputs),
 		&s.HoldsResources, &s.Footprint.GPUsMin, &s.Footprint.GPUsMax, &s.Footprint.HourlyMin, &s.Footprint.HourlyMax,
 		&s.Footprint.MonthlyMin, &s.Footprint.MonthlyMax, &s.ResourceUID,
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt}, &s.HeldKey,
@@ -38,7 +39,7 @@ var selectStacks = `SELECT ` + qualified("s", stackColumns) + `, v.spec
 
 // Stack finds a stack by its environment and name.
 func (r Reads) Stack(ctx context.Context, env, name string) (model.Stack, error) {
-	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.env = $1 AND s.name = $2`, env, name)
+	return one(ctx, r.db, "stack", stackWithSpec, selectStacks+`WHERE s.env = $1 AND s.name = $2 AND `+saved("s"), env, name)
 }
 
 // StackByID finds a stack by its id.
@@ -64,6 +65,7 @@ type StackFilter struct {
 
 func (f StackFilter) where() (string, []any) {
 	var c conditions
+	c.add(saved("s"))
 	c.seenBy(f.Actor, "s")
 	if f.Search != "" {
 		c.add(`s.env || '/' || s.name LIKE ` + c.arg("%"+likeEscaper.Replace(strings.ToLower(f.Search))+"%") + ` ESCAPE '\'`)

@@ -42,6 +42,6 @@ func (tx *Tx) tally(ctx context.Context, id, sign string) error {
 	}
 	return tx.exec(ctx, `INSERT INTO totals SELECT env, team, collection, holds_resources, 1, CASE WHEN needs_attention THEN 1 ELSE 0 END, gpus_min, gpus_max,
 		round(hourly_min * 1e6), round(hourly_max * 1e6), round(monthly_min * 1e6), round(monthly_max * 1e6), round(hourly_saved * 1e6)
-		FROM stacks WHERE id = $1
+		FROM stacks WHERE id = $1 AND `+saved("stacks")+`
 		ON CONFLICT (env, team, collection, holds_resources) DO UPDATE SET `+strings.Join(sums, ", "), id)
 }

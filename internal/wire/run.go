@@ -27,6 +27,7 @@ type Run struct {
 	Canary      int              `json:"canary,omitempty" doc:"The percent that the new revision gets."`
 	Warnings    []string         `json:"warnings,omitempty"`
 	Preview     string           `json:"preview,omitempty" doc:"The preview that an up keeps to."`
+	Proposal    bool             `json:"proposal,omitempty" doc:"The run is of a proposed spec, which is not saved. version is then the latest one, or 0 for a new stack."`
 	Ahead       int              `json:"ahead,omitempty" doc:"How many of the stack's runs a queued one waits for."`
 	WaitingFor  string           `json:"waitingFor,omitempty" enum:"earlierRuns,repair,worker" doc:"What keeps a queued run from starting."`
 	Cancelling  bool             `json:"cancelling,omitempty"`
@@ -54,7 +55,7 @@ func RunOf(r model.Run) Run {
 		Cause: r.Cause, Capacity: CapacityOf(r.Capacity), Fields: order.Paths, Approval: r.Approval,
 		ID: r.ID, Stack: r.StackRef(), Operation: r.Operation, Status: r.Status, Version: r.Version, Preview: r.PreviewID,
 		Ahead: r.Ahead, Cancelling: r.Cancellation != model.NotCancelled && !r.Status.Ended(), Changes: r.Changes, Error: r.Error,
-		WaitingFor: r.WaitingFor(), Disruption: r.Disruption, LogExpired: r.LogExpired,
+		Proposal: r.Proposal != nil, WaitingFor: r.WaitingFor(), Disruption: r.Disruption, LogExpired: r.LogExpired,
 		RequestedBy: r.Actor, Via: r.Via, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,
 	}
 }

@@ -57,6 +57,10 @@ func Title(run model.Run) string {
 		return "Park"
 	case run.Operation == model.OpScale && run.Capacity.Source != "":
 		return fmt.Sprintf("Scale to %s", run.Capacity)
+	case run.Proposal != nil && run.Operation == model.OpUp:
+		return "Proposal deployment"
+	case run.Proposal != nil:
+		return "Proposal preview"
 	case run.Operation == model.OpPreview || run.Operation == model.OpUp:
 		return fmt.Sprintf("%s version %d", operationNames[run.Operation], run.Version)
 	default:
