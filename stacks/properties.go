@@ -1,9 +1,11 @@
 package stacks
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,77 +21,208 @@ const (
 	unknown = "(known after the deployment)"
 )
 
-// compare lists the inputs that differ. The engine's own list is of no use: its detailed diff is
-// empty, and its top-level one names fields that did not change.
-func (r *reporter) compare(from, to *apitype.StepEventStateMetadata) (changes []event.PropertyChange) {
-	before, after := map[string]string{}, map[string]string{}
-	if from != nil {
-		flatten(from.Inputs, "", before)
-	}
-	if to != nil {
-		flatten(to.Inputs, "", after)
-	}
-	paths := maps.Clone(before)
-	maps.Copy(paths, after)
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		old, hadOld := before[path]
-		now, hasNew := after[path]
-		if hadOld && hasNew && old == now {
-			continue
-		}
-		// A provider fills in zeros for what a program leaves out.
-		if hadOld != hasNew && slices.Contains([]string{"", "0", "false"}, paths[path]) {
-			continue
-		}
-		change := event.PropertyChange{Path: r.clean(path)}
-		if hadOld {
-			change.Old = new(r.clean(old))
-		}
-		if hasNew {
-			change.New = new(r.clean(now))
-		}
-		changes = append(changes, change)
-	}
-	return changes
+// leaf is one value of a resource, as text.
+type leaf struct {
+	text string
+	// isZero means the 0, false or "" of a setting. Google and the provider do not tell that from its absence.
+	isZero bool
+	isList bool
 }
 
-// flatten writes each leaf of a property under its path.
-func flatten(value any, path string, into map[string]string) {
+// leaves has a resource's values by their paths, as in template.containers[0].image.
+type leaves map[string]leaf
+
+var (
+	// unordered matches what Google keeps as a set: a container's variables, and the members of a binding.
+	unordered = regexp.MustCompile(`\.envs\[|^members$`)
+	// userData matches where an empty text is a value that someone gave, and is never filled in.
+	userData = regexp.MustCompile(`\.envs\[|(^|\.)(labels|annotations)\.`)
+)
+
+func leavesOf(properties map[string]any) leaves {
+	all := leaves{}
+	all.add("", properties)
+	return all
+}
+
+func (l leaves) add(path string, value any) {
 	switch value := value.(type) {
 	case nil:
 	case map[string]any:
 		if isSecret(value) {
-			into[path] = masked
+			l[path] = leaf{text: masked}
 			return
 		}
 		for key, child := range value {
 			if key != "__defaults" && key != "__meta" {
-				flatten(child, strings.TrimPrefix(path+"."+key, "."), into)
+				l.add(strings.TrimPrefix(path+"."+key, "."), child)
 			}
 		}
 	case []any:
-		flattenList(value, path, into)
+		l.addList(path, value)
 	default:
-		into[path] = textOf(value)
+		isZero := value == "" || value == false || value == float64(0)
+		l[path] = leaf{text: textOf(value), isZero: isZero && !userData.MatchString(path)}
 	}
 }
 
-func flattenList(list []any, path string, into map[string]string) {
+func (l leaves) addList(path string, list []any) {
 	for i, item := range list {
 		object, isObject := item.(map[string]any)
 		if !isObject {
-			into[path] = textOf(list)
+			if unordered.MatchString(path) {
+				list = slices.SortedFunc(slices.Values(list), func(a, b any) int { return cmp.Compare(textOf(a), textOf(b)) })
+			}
+			l[path] = leaf{text: textOf(list), isList: true}
 			return
 		}
 		// Variables go by name, or adding one would seem to change all that sort after it.
 		if name, named := object["name"].(string); named && strings.HasSuffix(path, ".envs") {
-			object = maps.Clone(object)
-			delete(object, "name")
-			flatten(object, fmt.Sprintf("%s[%s]", path, name), into)
-			continue
+			l.addVariable(fmt.Sprintf("%s[%s]", path, name), object)
+		} else {
+			l.add(fmt.Sprintf("%s[%d]", path, i), object)
 		}
-		flatten(object, fmt.Sprintf("%s[%d]", path, i), into)
 	}
+}
+
+// addVariable gives a variable either a source or a value. A provider fills in an empty value beside a source,
+// and may leave out an empty value that is real.
+func (l leaves) addVariable(path string, variable map[string]any) {
+	if source, _ := variable["valueSource"].(map[string]any); len(leavesOf(source)) > 0 {
+		l.add(path+".valueSource", source)
+	} else if value := variable["value"]; value != nil {
+		l.add(path+".value", value)
+	} else {
+		l.add(path+".value", "")
+	}
+}
+
+// masks tells whether a path lies inside a value that is secret as a whole.
+func (l leaves) masks(path string) bool {
+	for end := range len(path) {
+		if (path[end] == '.' || path[end] == '[') && l[path[:end]].text == masked {
+			return true
+		}
+	}
+	return false
+}
+
+// liveInputs are the inputs of a resource in the state, as Google last had them.
+//
+// The stored inputs alone would be wrong. A refresh makes them by pairing the items of each list with those of the
+// outputs by position, and keeps only the fields that both have. So a list never grows, and where the provider
+// returns a set in another order, a plain variable that meets a secret one leaves both with nothing but a name.
+// The outputs are whole with every provider, so lists and sets come from there.
+func liveInputs(state *apitype.StepEventStateMetadata) leaves {
+	inputs, outputs := leavesOf(state.Inputs), leavesOf(state.Outputs)
+	if len(outputs) == 0 {
+		return inputs
+	}
+	maps.DeleteFunc(inputs, func(path string, _ leaf) bool { return unordered.MatchString(path) && !outputs.masks(path) })
+	for path, output := range outputs {
+		if unordered.MatchString(path) || inputs[path].isList {
+			inputs[path] = output
+		}
+	}
+	return inputs
+}
+
+// wasNeverRead tells whether an entry is as a repair wrote it, with only what it takes to find the resource.
+func wasNeverRead(state *apitype.StepEventStateMetadata) bool {
+	for name := range state.Outputs {
+		if _, isInput := state.Inputs[name]; !isInput && name != "id" {
+			return false
+		}
+	}
+	return true
+}
+
+// changesOfRefresh lists what has changed at Google since the state was written.
+func (r *reporter) changesOfRefresh(step apitype.StepEventMetadata) []event.PropertyChange {
+	if step.Old == nil || step.New == nil || wasNeverRead(step.Old) {
+		return nil
+	}
+	before, after := liveInputs(step.Old), liveInputs(step.New)
+	for path, value := range before {
+		// Google leaves out a block that has only zeros, such as a scaling with a minimum of 0.
+		if _, kept := after[path]; !kept && value.isZero {
+			after[path] = value
+		}
+	}
+	r.refreshed[step.URN] = after
+	return r.compare(before, after)
+}
+
+// changesOfWrite lists the inputs that a create, an update or a replacement changes. The engine's own list is of
+// no use: its detailed diff is empty, and its top-level one names fields that did not change.
+func (r *reporter) changesOfWrite(from, to *apitype.StepEventStateMetadata, urn string) []event.PropertyChange {
+	after := leaves{}
+	if to != nil {
+		after = leavesOf(to.Inputs)
+	}
+	if from == nil {
+		return r.compare(leaves{}, after)
+	}
+	before := maps.Clone(r.refreshed[urn])
+	if before == nil {
+		before = liveInputs(from)
+	}
+	// A resource that was adopted or repaired has settings that its stored inputs never had.
+	for path, output := range leavesOf(from.Outputs) {
+		_, stored := before[path]
+		if _, wanted := after[path]; wanted && !stored && !output.isZero {
+			before[path] = output
+		}
+	}
+	dropIdleZeros(before, after)
+	return r.compare(before, after)
+}
+
+// dropIdleZeros leaves out each zero that only one side has, unless something else in its block changes. By itself
+// it changes nothing at Google; beside a new scaling mode, a count of 0 is the point of the change.
+func dropIdleZeros(before, after leaves) {
+	var changed, loneZeros []string
+	for _, path := range differences(before, after) {
+		old, hadOld := before[path]
+		now, hasNew := after[path]
+		if hadOld != hasNew && (old.isZero || now.isZero) {
+			loneZeros = append(loneZeros, path)
+		} else {
+			changed = append(changed, path)
+		}
+	}
+	for _, path := range loneZeros {
+		block := path[:strings.LastIndex(path, ".")+1]
+		if !slices.ContainsFunc(changed, func(other string) bool { return strings.HasPrefix(other, block) }) {
+			delete(before, path)
+			delete(after, path)
+		}
+	}
+}
+
+// differences lists, in order, the paths whose values differ or that only one side has.
+func differences(before, after leaves) []string {
+	paths := maps.Clone(before)
+	maps.Copy(paths, after)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(paths)), func(path string) bool {
+		old, hadOld := before[path]
+		now, hasNew := after[path]
+		return hadOld && hasNew && old.text == now.text
+	})
+}
+
+func (r *reporter) compare(before, after leaves) (changes []event.PropertyChange) {
+	for _, path := range differences(before, after) {
+		change := event.PropertyChange{Path: r.clean(path)}
+		if old, hadOld := before[path]; hadOld {
+			change.Old = new(r.clean(old.text))
+		}
+		if now, hasNew := after[path]; hasNew {
+			change.New = new(r.clean(now.text))
+		}
+		changes = append(changes, change)
+	}
+	return changes
 }
 
 func isSecret(object map[string]any) bool { return object[resource.SigKey] == resource.SecretSig }

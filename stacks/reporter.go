@@ -23,12 +23,16 @@ type reporter struct {
 	mu   sync.Mutex // Orders emit between the event stream and the CLI's two outputs.
 	emit func(event.Event)
 
+	// began means that the engine has sent an event.
+	began   bool
 	steps   int
 	open    map[string]event.Step // By URN.
 	found   int
 	changes event.Changes
 	outputs map[string]string
 	errors  []string
+	// refreshed has, by URN, each resource's inputs as this operation's refresh found them.
+	refreshed map[string]leaves
 }
 
 func newReporter(request Request, secrets []string) *reporter {
@@ -40,7 +44,10 @@ func newReporter(request Request, secrets []string) *reporter {
 			pairs = append(pairs, secret, masked)
 		}
 	}
-	return &reporter{operation: request.Operation, emit: request.Emit, secrets: strings.NewReplacer(pairs...), open: map[string]event.Step{}}
+	return &reporter{
+		operation: request.Operation, emit: request.Emit, secrets: strings.NewReplacer(pairs...),
+		open: map[string]event.Step{}, refreshed: map[string]leaves{},
+	}
 }
 
 func (r *reporter) send(e event.Event) {
@@ -86,6 +93,7 @@ func (r *reporter) listen() (stream chan events.EngineEvent, stop func()) {
 }
 
 func (r *reporter) translate(e events.EngineEvent) {
+	r.began = true
 	switch {
 	case e.Error != nil:
 		r.diagnose(apitype.DiagnosticEvent{Severity: "warning", Message: "An event of the engine was lost: " + e.Error.Error()})
@@ -141,16 +149,17 @@ func (r *reporter) finish(step apitype.StepEventMetadata, failed bool) {
 	outcome := finished.Op
 	switch finished.Op {
 	case event.OpCreate:
-		finished.Changes = r.compare(nil, step.New)
+		finished.Changes = r.changesOfWrite(nil, step.New, step.URN)
 	case event.OpUpdate, event.OpReplace:
-		finished.Changes = r.compare(step.Old, step.New)
+		finished.Changes = r.changesOfWrite(step.Old, step.New, step.URN)
 	case event.OpRefresh:
 		if finished.Gone = !failed && (step.New == nil || step.Op == apitype.OpDelete); finished.Gone {
 			outcome = event.OpDelete
 			break
 		}
 		r.found++
-		if finished.Changes = r.compare(step.Old, step.New); len(finished.Changes) > 0 {
+		finished.Changes = r.changesOfRefresh(step)
+		if len(finished.Changes) > 0 {
 			outcome = event.OpUpdate
 		}
 	default:
