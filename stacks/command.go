@@ -23,6 +23,8 @@ type command struct {
 	// stderr is the end of what the last process wrote there, and processErr why it could not run to its end.
 	stderr     string
 	processErr error
+	// firstError is the first line of stderr that names an error. A stack trace may push it out of the end.
+	firstError string
 }
 
 // followUps are calls that the Automation API adds around an operation, with the answers that spare a
@@ -55,17 +57,19 @@ func (c *command) Run(ctx context.Context, _ string, _ io.Reader, _, _ []io.Writ
 	stderr.flush()
 
 	c.stderr, c.processErr = strings.Join(stderr.last, "\n"), err
+	c.firstError = stderr.firstError
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit status %d", code)
 	}
 	return stdout.String(), c.stderr, code, err
 }
 
-// lineWriter passes on whole lines, and remembers the last few.
+// lineWriter passes on whole lines, and remembers the last few and the first that names an error.
 type lineWriter struct {
-	emit    func(string)
-	partial []byte
-	last    []string
+	emit       func(string)
+	partial    []byte
+	last       []string
+	firstError string
 }
 
 func (w *lineWriter) Write(data []byte) (int, error) {
@@ -82,6 +86,9 @@ func (w *lineWriter) flush() {
 	const remembered = 20
 	if line := strings.TrimRight(string(w.partial), " \r\n"); line != "" {
 		w.emit(line)
+		if w.firstError == "" && strings.HasPrefix(line, "error: ") {
+			w.firstError = line
+		}
 		w.last = append(w.last[max(0, len(w.last)-remembered+1):], line)
 	}
 	w.partial = w.partial[:0]

@@ -21,6 +21,7 @@ const (
 	ReasonPlanViolated Reason = "planViolated"
 	ReasonLocked       Reason = "locked"
 	ReasonStateMissing Reason = "stateMissing"
+	ReasonStateDamaged Reason = "stateDamaged"
 	ReasonWrongKey     Reason = "wrongKey"
 	ReasonKilled       Reason = "killed"
 	ReasonEngine       Reason = "engineError"
@@ -30,9 +31,32 @@ const (
 type Error struct {
 	Reason  Reason
 	Message string
+	// atStart means that the CLI gave up before its first event, which is while it loads the state.
+	atStart bool
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// StateIsUnusable tells whether an operation failed on the stack's stored state, and so would fail each time
+// until that state is replaced.
+func StateIsUnusable(err error) bool {
+	failure, failed := errors.AsType[*Error](err)
+	return failed && slices.Contains([]Reason{ReasonStateMissing, ReasonStateDamaged, ReasonWrongKey}, failure.Reason)
+}
+
+// StateIsSuspect tells whether a Repair should follow a failed operation, to check its state. The CLI has too many
+// ways of saying that it cannot load one to know them all, whereas in a Repair it has few.
+func StateIsSuspect(err error) bool {
+	failure, failed := errors.AsType[*Error](err)
+	return StateIsUnusable(err) || (failed && failure.atStart)
+}
+
+// stateDamage matches the CLI's complaints about what a checkpoint holds. It must not match a failure to reach
+// the backend, which says nothing of the checkpoint.
+var stateDamage = regexp.MustCompile(strings.Join([]string{
+	`snapshot integrity (error|failure)`, `state file contains errors`, `is from a different stack`, `could not deserialize deployment`,
+	`failed to load checkpoint: (unexpected end of JSON|invalid character|json: )`, `corrupt store`,
+}, "|"))
 
 // closingRemark matches the errors with which the engine only says that there was an earlier one.
 var closingRemark = regexp.MustCompile(`^(update|preview|refresh|destroy) failed$`)
@@ -52,25 +76,30 @@ var causes = []struct {
 	{ReasonPlanViolated, regexp.MustCompile(`violates plan|not allowed by the plan|not specified in the plan|expected resource operations for`), "The deployment would differ from its preview."},
 	{ReasonLocked, regexp.MustCompile(`the stack is currently locked`), "Another Pulumi process holds this stack's lock."},
 	{ReasonStateMissing, regexp.MustCompile(`no stack named`), "This stack's Pulumi state is missing. Stoker rebuilds it from what is live; run this again."},
-	{ReasonWrongKey, regexp.MustCompile(`incorrect passphrase`), "This stack's Pulumi state was written with another key."},
+	{ReasonWrongKey, regexp.MustCompile(`incorrect passphrase`), "This stack's Pulumi state was written with another key. Stoker rebuilds it; run this again."},
+	{ReasonStateDamaged, stateDamage, "This stack's Pulumi state is damaged. Stoker repairs it; run this again."},
 }
 
 func (w *workspace) explain(err error) *Error {
 	if w.command == nil {
-		return &Error{ReasonEngine, err.Error()}
+		return &Error{Reason: ReasonEngine, Message: err.Error()}
 	}
 	if errors.Is(w.command.processErr, supervisor.ErrKilled) || errors.Is(w.command.processErr, context.Canceled) {
-		return &Error{ReasonKilled, "The Pulumi engine was stopped before it finished."}
+		return &Error{Reason: ReasonKilled, Message: "The Pulumi engine was stopped before it finished."}
 	}
 	// The Automation API appends all of the CLI's output to its error.
 	firstLine, _, _ := strings.Cut(err.Error(), "\n")
-	said := slices.Concat(w.reporter.errors, []string{w.command.stderr, firstLine})
+	said := slices.Concat(w.reporter.errors, []string{w.command.stderr, w.command.firstError, firstLine})
 	for _, cause := range causes {
 		for _, text := range said {
 			if match := cause.pattern.FindStringSubmatch(text); match != nil {
-				return &Error{cause.reason, w.reporter.clean(cmp.Or(cause.message, strings.TrimRight(match[len(match)-1], ": \n")))}
+				message := cmp.Or(cause.message, strings.TrimRight(match[len(match)-1], ": \n"))
+				return &Error{Reason: cause.reason, Message: w.reporter.clean(message)}
 			}
 		}
 	}
-	return &Error{ReasonEngine, w.reporter.clean(strings.TrimPrefix(cmp.Or(said...), "error: "))}
+	return &Error{
+		Reason: ReasonEngine, Message: w.reporter.clean(strings.TrimPrefix(cmp.Or(said...), "error: ")),
+		atStart: !w.reporter.began && w.command.processErr == nil,
+	}
 }

@@ -19,6 +19,8 @@ type Truth struct {
 	Settings map[string]any
 	// Companions are other resources that are live, and the stack's own.
 	Companions []Resource
+	// Grants enter a state that lacks them. The next refresh drops one that is not live.
+	Grants []Grant
 	// Parts are those that live inside the workload, and must be deleted before it. Every other resource of
 	// PartType leaves the state.
 	Parts    []Resource
@@ -27,9 +29,18 @@ type Truth struct {
 	Provider Resource
 }
 
+// Grant is an IAM binding or member, which is deleted with the resource that it is on.
+type Grant struct {
+	Resource
+	On Resource
+}
+
 // Repair makes a stack usable after an operation that failed or was killed. It drops the records of
 // unfinished steps, and makes the state agree with the truth. It tells whether the state then holds any
 // cloud resource. It touches nothing in the cloud. No engine may be alive on the stack, nor its lock be left.
+//
+// It writes the state back even if nothing has changed, since only then does the CLI check all of it. So after a
+// success the state is usable, and otherwise StateIsUnusable tells.
 //
 // A resource is written into the state, not imported: an import is followed by an update, which fails
 // again if the container is broken, and leaves deletion protection on.
@@ -47,12 +58,35 @@ func (e *Engine) Repair(ctx context.Context, stack Stack, truth Truth) (holdsAny
 			} else {
 				forget(state, w.urn(truth.Workload))
 			}
+			w.addGrants(state, truth)
 			w.keepParts(state, truth)
 			holdsAny = slices.ContainsFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.Custom && !providers.IsProviderType(r.Type) })
 			return nil
 		})
 	})
 	return holdsAny, err
+}
+
+// addGrants leaves an entry that is there already, which may name an account that the workload does not have yet.
+func (w *workspace) addGrants(state *apitype.DeploymentV3, truth Truth) {
+	for _, grant := range truth.Grants {
+		on := w.urn(grant.On)
+		if indexOf(state, on) < 0 || indexOf(state, w.urn(grant.Resource)) >= 0 {
+			continue
+		}
+		entry := w.add(state, grant.Resource, truth.Provider)
+		entry.DeletedWith = on
+		dependOn(entry, on, grant.Properties)
+	}
+}
+
+// dependOn names each property, since the engine deletes first only what a replacement would replace too.
+func dependOn(entry *apitype.ResourceV3, on resource.URN, properties map[string]any) {
+	entry.Dependencies = []resource.URN{on}
+	entry.PropertyDependencies = map[resource.PropertyKey][]resource.URN{}
+	for name := range properties {
+		entry.PropertyDependencies[resource.PropertyKey(name)] = []resource.URN{on}
+	}
 }
 
 // keepParts puts the parts after the workload, and has them depend on it as the program's do.
@@ -62,12 +96,9 @@ func (w *workspace) keepParts(state *apitype.DeploymentV3, truth Truth) {
 	}
 	var kept []apitype.ResourceV3
 	for _, part := range truth.Parts {
-		entry, workload := state.Resources[indexOf(state, w.urn(part))], []resource.URN{w.urn(truth.Workload)}
-		if !slices.Contains(entry.Dependencies, workload[0]) {
-			entry.Dependencies, entry.PropertyDependencies = workload, map[resource.PropertyKey][]resource.URN{}
-			for name := range part.Properties { // The engine deletes first only what a replacement would replace too.
-				entry.PropertyDependencies[resource.PropertyKey(name)] = workload
-			}
+		entry, workload := state.Resources[indexOf(state, w.urn(part))], w.urn(truth.Workload)
+		if !slices.Contains(entry.Dependencies, workload) {
+			dependOn(&entry, workload, part.Properties)
 		}
 		kept = append(kept, entry)
 	}
@@ -77,7 +108,7 @@ func (w *workspace) keepParts(state *apitype.DeploymentV3, truth Truth) {
 // add returns the entry of a live resource.
 func (w *workspace) add(state *apitype.DeploymentV3, live, provider Resource) *apitype.ResourceV3 {
 	if at := indexOf(state, w.urn(live)); at >= 0 {
-		if entry := &state.Resources[at]; string(entry.ID) == live.ID && !entry.PendingReplacement {
+		if entry := &state.Resources[at]; string(entry.ID) == live.ID && !entry.PendingReplacement && isWhole(entry) {
 			return entry
 		}
 		forget(state, w.urn(live)) // It was deleted, and its replacement was never recorded.
@@ -91,6 +122,8 @@ func (w *workspace) add(state *apitype.DeploymentV3, live, provider Resource) *a
 	state.Resources = append(state.Resources, entry)
 	return &state.Resources[len(state.Resources)-1]
 }
+
+func isWhole(entry *apitype.ResourceV3) bool { return entry.Inputs != nil && entry.Outputs != nil }
 
 func (w *workspace) entry(state *apitype.DeploymentV3, r Resource) apitype.ResourceV3 {
 	urn := w.urn(r)

@@ -30,7 +30,6 @@ func indexOf(state *apitype.DeploymentV3, urn resource.URN) int {
 	return slices.IndexFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.URN == urn })
 }
 
-// editState writes the state back only if edit has changed it.
 func (w *workspace) editState(ctx context.Context, edit func(*apitype.DeploymentV3) error) error {
 	exported, err := w.stack.Export(ctx)
 	if err != nil {
@@ -40,14 +39,11 @@ func (w *workspace) editState(ctx context.Context, edit func(*apitype.Deployment
 	if err := json.Unmarshal(exported.Deployment, &state); err != nil {
 		return err
 	}
-	before, err := json.Marshal(state)
-	if err != nil {
-		return err
-	}
 	if err := edit(&state); err != nil {
 		return err
 	}
-	if exported.Deployment, err = json.Marshal(state); err != nil || slices.Equal(before, exported.Deployment) {
+	exported.Deployment, err = json.Marshal(state)
+	if err != nil {
 		return err
 	}
 	return w.importState(ctx, exported)

@@ -30,7 +30,7 @@ type serveCommand struct {
 	Lease         time.Duration `default:"20s" help:"With --database-url: how long a silent replica keeps its stacks."`
 	KeepEvents    time.Duration `default:"2160h" help:"How long a run's log is kept. The default is 90 days."`
 	KeepHistory   int           `default:"20" help:"How many of each stack's operations keep their history files in Pulumi's state."`
-	RebuildState  bool          `help:"Accept a state that is not the database's own, and rebuild each stack in it from what is live."`
+	RebuildState  bool          `help:"Accept any state, and repair each stack in it: what is missing or damaged is rebuilt from what is live."`
 	SlackAPIURL   string        `name:"slack-api-url" default:"https://slack.com/api/" placeholder:"URL" help:"Where Slack's Web API is. GovSlack has another address."`
 	LogFormat     logs.Format   `default:"json" enum:"json,text" help:"json or text."`
 	LogLevel      slog.Level    `default:"info" help:"debug, info, warn or error."`

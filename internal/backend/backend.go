@@ -1,5 +1,5 @@
 // Package backend works on the files of Pulumi's self-managed backend, for what its CLI has no command:
-// reading locks, pruning history, and copying a whole state.
+// reading locks, pruning history, recovering a damaged checkpoint, and copying a whole state.
 package backend
 
 import (
@@ -71,6 +71,9 @@ func withoutPassword(user *url.Userinfo) *url.Userinfo {
 	return url.User(user.Username())
 }
 
+// IsBucket tells whether the state is in Cloud Storage.
+func (b *Backend) IsBucket() bool { return strings.HasPrefix(b.URL, "gs:") }
+
 // Close releases the backend.
 func (b *Backend) Close() error { return b.files.close() }
 
@@ -127,7 +130,7 @@ func (b *Backend) Digest(ctx context.Context, stack string) (string, error) {
 // Drop removes all files of a stack.
 func (b *Backend) Drop(ctx context.Context, stack string) error {
 	err := b.Unlock(ctx, stack)
-	for _, dir := range []string{historyDir, backupsDir, stacksDir} {
+	for _, dir := range []string{damagedDir, historyDir, backupsDir, stacksDir} {
 		err = errors.Join(err, b.removeFrom(ctx, dir+Project(stack)+"/", everything))
 	}
 	return err

@@ -17,22 +17,27 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestOneStacksFilesAreRemovedAndNoOthers(t *testing.T) {
+// everyBackend returns the addresses of an empty folder, table and bucket.
+func everyBackend(t *testing.T) []string {
+	t.Helper()
 	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer server.Stop()
+	t.Cleanup(server.Stop)
 	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "acme"})
 	t.Setenv(EmulatorVariable, strings.TrimPrefix(server.URL(), "http://"))
+	return []string{FolderURL(t.TempDir() + "/odd ?#% name"), pgtest.Database(t) + "?table=other", "gs://acme/a folder"}
+}
 
+func TestOneStacksFilesAreRemovedAndNoOthers(t *testing.T) {
 	others := []string{"history/stoker-ab/ab/ab-1700000000000000001.history.json", "locks/organization/stoker-ab/ab/1.json", "stacks/stoker-ab/ab.json"}
 	recent := []string{
 		"backups/stoker-a/a/a.1700000000000000003.json", "history/stoker-a/a/a-1700000000000000002.checkpoint.json",
 		"history/stoker-a/a/a-1700000000000000002.history.json", "stacks/stoker-a/a.json",
 	}
 	old := []string{"backups/stoker-a/a/a.1700000000000000001.json", "history/stoker-a/a/a-1700000000000000001.history.json", "locks/organization/stoker-a/a/1.json"}
-	for _, address := range []string{FolderURL(t.TempDir() + "/odd ?#% name"), pgtest.Database(t) + "?table=other", "gs://acme/a folder"} {
+	for _, address := range everyBackend(t) {
 		ctx := t.Context()
 		b, err := Open(ctx, address)
 		if err != nil {

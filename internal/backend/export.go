@@ -6,9 +6,9 @@ import (
 )
 
 // Export is a stack's state as `pulumi stack export` writes it, with its secrets still encrypted. It answers
-// fs.ErrNotExist if there is none.
+// fs.ErrNotExist if there is none, and ErrDamaged.
 func (b *Backend) Export(ctx context.Context, stack string) ([]byte, error) {
-	data, err := b.files.read(ctx, checkpointOf(stack))
+	data, err := b.readCheckpoint(ctx, stack)
 	if err != nil {
 		return nil, err
 	}

@@ -89,8 +89,10 @@ func (t *table) read(ctx context.Context, key string) ([]byte, error) {
 		return nil, err
 	}
 	var row tableRow
-	err = json.Unmarshal(text, &row)
-	return row.Data, err
+	if json.Unmarshal(text, &row) != nil {
+		return text, nil //nolint:nilerr // The row is damaged. Its text is no checkpoint either, so it is recovered as one that is.
+	}
+	return row.Data, nil
 }
 
 // write makes the table if there is none. The first mark does, before any engine could race for it.

@@ -97,11 +97,7 @@ func (e exam) folder(context.Context) {
 	for _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist); _, err = os.Stat(dir) {
 		dir = filepath.Dir(dir) // serve would make it there.
 	}
-	probe, err := os.MkdirTemp(dir, "stoker-doctor-")
-	if err == nil {
-		err = os.Remove(probe)
-	}
-	e.judge("data folder", e.Places.Dir, err)
+	e.judge("data folder", e.Places.Dir, installation.ProbeFolder(dir))
 }
 
 func (e exam) data(ctx context.Context) {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/model"
@@ -31,6 +32,10 @@ type Attempt struct {
 	Spec spec.Spec
 	// Protected is whether the applied spec is.
 	Protected bool
+	// Deployed is the spec of the last up that succeeded, if there was one, and Unfinished are those of the ups
+	// since, newest first. Whatever the stack has at Google comes from one of these.
+	Deployed   *spec.Spec
+	Unfinished []spec.Spec
 }
 
 // LastAttempt returns what Stoker last tried to deploy for a stack.
@@ -49,7 +54,31 @@ func (f *Fleet) LastAttempt(ctx context.Context, actor model.Actor, stack model.
 		return Attempt{}, err
 	}
 	applied, err := appliedSpec(ctx, f.store.Reads, stack)
-	return Attempt{run, version.Spec, applied != nil && applied.Protect}, err
+	if err != nil {
+		return Attempt{}, err
+	}
+	attempt := Attempt{Run: run, Spec: version.Spec, Protected: applied != nil && applied.Protect}
+	attempt.Deployed, attempt.Unfinished, err = f.specsSinceSuccess(ctx, stack.ID)
+	return attempt, err
+}
+
+func (f *Fleet) specsSinceSuccess(ctx context.Context, stackID string) (deployed *spec.Spec, unfinished []spec.Spec, err error) {
+	attempts, err := f.store.VersionsSinceSuccess(ctx, stackID)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, attempt := range slices.Compact(attempts) { // A version that was tried again and again is read once.
+		version, err := f.store.Version(ctx, stackID, attempt.Number)
+		if err != nil {
+			return nil, nil, err
+		}
+		if attempt.Succeeded {
+			deployed = &version.Spec
+		} else {
+			unfinished = append(unfinished, version.Spec)
+		}
+	}
+	return deployed, unfinished, nil
 }
 
 // Repaired records that a stack's state agrees with the cloud again.

@@ -11,11 +11,16 @@ import (
 const markSetting = "stateMark"
 
 // BindState ties a database to a state, and refuses any other from then on: a destroy would find nothing in
-// it. With rebuild, it takes the other, and has every stack's state made anew from what is live.
+// it. With rebuild, it takes any state, and has every stack repaired, which makes anew what is missing or damaged.
 func BindState(ctx context.Context, db *store.Store, state *backend.Backend, rebuild bool) error {
 	return db.InTx(ctx, func(tx *store.Tx) error {
-		if bound, err := isBound(ctx, tx.Reads, state); err != nil || bound {
+		switch bound, err := isBound(ctx, tx.Reads, state); {
+		case err != nil:
 			return err
+		case bound && rebuild:
+			return tx.DoubtAllStacks(ctx)
+		case bound:
+			return nil
 		}
 		inUse, err := tx.InUseElsewhere(ctx)
 		if err != nil {

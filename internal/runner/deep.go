@@ -26,6 +26,8 @@ func (a *attempt) check() (err error) {
 		if err := a.repair(a.soft); err != nil {
 			return err
 		}
+	} else if err := a.repairIfDamaged(); err != nil {
+		return err
 	}
 	live, err := a.look(a.soft)
 	if err != nil {
@@ -76,7 +78,7 @@ func (a *attempt) checkOthers(live sight, own []model.Field) (fields []model.Fie
 		default: // The engine's steps and summary would count the workload's noise.
 		}
 	}
-	if _, err := a.Engine.Run(a.hard, request); reasonOf(err) == stacks.ReasonStateMissing {
+	if _, err := a.Engine.Run(a.hard, request); stacks.StateIsSuspect(err) {
 		return nil, errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))
 	} else if err != nil {
 		return nil, err

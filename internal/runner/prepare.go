@@ -21,9 +21,11 @@ func (a *attempt) prepare() (live sight, err error) {
 		a.note(event.SeverityInfo, "The last run did not end cleanly. Stoker first waits for Google to finish it, and repairs the state.")
 		err = a.repair(a.soft)
 	case !a.stack.StateCreated:
-		err = a.createState(a.hard)
+		_, err = a.ensureState(a.hard)
 	default:
-		err = a.respectLocks()
+		if err = a.respectLocks(); err == nil {
+			err = a.repairIfDamaged()
+		}
 	}
 	if err == nil {
 		live, err = a.look(a.soft)
@@ -63,6 +65,18 @@ func (a *attempt) respectLocks() error {
 		}
 	}
 	a.note(event.SeverityWarning, "Someone's Pulumi CLI left a lock on this stack over an hour ago. Stoker clears it, and repairs the state.")
+	return a.doubtAndRepair()
+}
+
+// repairIfDamaged spares the run a failure on a checkpoint that a full disk or a power cut has left unreadable.
+func (a *attempt) repairIfDamaged() error {
+	if !a.stack.StateCreated {
+		return nil
+	}
+	if intact, err := a.State.Intact(a.soft, a.stack.ID); err != nil || intact {
+		return err
+	}
+	a.note(event.SeverityWarning, "This stack's Pulumi state is damaged or missing. Stoker first repairs it, from its last good copy and from what is live.")
 	return a.doubtAndRepair()
 }
 

@@ -3,16 +3,19 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
 
+	"github.com/stoker/stoker/internal/backend"
 	"github.com/stoker/stoker/internal/drivers"
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/logs"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/programs"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
 )
 
@@ -98,43 +101,96 @@ func (t *target) survey(ctx context.Context, attempt fleet.Attempt) (live sight,
 			truth.Parts = append(truth.Parts, stacks.Resource(program.Part(name)))
 		}
 	}
-	wanted := drivers.Of(attempt.Spec.Kind).Program(t.deployment(attempt.Spec)).Companions
-	for _, companion := range wanted {
-		exists, err := drivers.Exists(ctx, t.cloud.Google, companion)
-		if err != nil {
-			return live, truth, false, t.unreadable(ctx, err)
-		}
-		if exists {
-			truth.Companions = append(truth.Companions, stacks.Resource(companion))
-		}
+	truth.Companions, err = t.liveCompanions(ctx, attempt)
+	if err != nil {
+		return live, truth, false, t.unreadable(ctx, err)
 	}
-	return live, truth, live.ours && len(truth.Companions) == len(wanted) && program.PartType == "", nil
+	if live.ours && live.Template != nil && t.stack.AppliedVersion != 0 {
+		truth.Grants = drivers.Grants(truth.Workload, truth.Companions, live.Template.GetServiceAccount())
+	}
+	lacksAny := slices.ContainsFunc(t.companionsOf(attempt.Spec), func(wanted programs.Resource) bool {
+		return !slices.ContainsFunc(truth.Companions, func(found stacks.Resource) bool { return found.ID == wanted.ID })
+	})
+	return live, truth, live.ours && !lacksAny && program.PartType == "", nil
 }
 
-// rewriteState clears the lock of an engine that the lease proves dead. It rebuilds a state that is lost.
+func (t *target) companionsOf(s spec.Spec) []programs.Resource {
+	return drivers.Of(s.Kind).Program(t.deployment(s)).Companions
+}
+
+// liveCompanions looks for those of every spec that may have left one, since the state may have lost them all.
+// An up that failed before it deleted a cron has left that cron firing, though its own spec has none.
+func (t *target) liveCompanions(ctx context.Context, attempt fleet.Attempt) (found []stacks.Resource, err error) {
+	var candidates, made []programs.Resource
+	for _, s := range append([]spec.Spec{attempt.Spec}, attempt.Unfinished...) {
+		candidates = append(candidates, t.companionsOf(s)...)
+	}
+	if attempt.Deployed != nil && t.stack.HoldsResources {
+		made = t.companionsOf(*attempt.Deployed)
+	}
+	asked, named := map[string]bool{}, map[string]bool{}
+	for _, companion := range slices.Concat(candidates, made) {
+		if asked[companion.ID] || named[companion.Name] { // A cron that moves keeps its logical name.
+			continue
+		}
+		asked[companion.ID] = true
+		exists := drivers.Exists
+		if slices.ContainsFunc(made, func(r programs.Resource) bool { return r.ID == companion.ID }) {
+			exists = drivers.StillExists
+		}
+		isLive, err := exists(ctx, t.cloud.Google, companion)
+		if err != nil {
+			return nil, err
+		}
+		if isLive {
+			named[companion.Name] = true
+			found = append(found, stacks.Resource(companion))
+		}
+	}
+	return found, nil
+}
+
+// rewriteState makes the state agree with the truth. Each checkpoint that the engine refuses is set aside for an
+// earlier one, and the last resort is an empty state, which gets all that it holds from the truth.
 func (t *target) rewriteState(ctx context.Context, truth stacks.Truth) (holdsAny bool, err error) {
-	if t.stack.StateCreated {
-		if err := t.State.Unlock(ctx, t.stack.ID); err != nil {
+	for {
+		isEmpty, err := t.ensureState(ctx)
+		if err != nil {
 			return false, err
 		}
-		if holdsAny, err = t.Engine.Repair(ctx, t.engineStack(), truth); reasonOf(err) != stacks.ReasonStateMissing {
+		holdsAny, err = t.Engine.Repair(ctx, t.engineStack(), truth)
+		if isEmpty || !stacks.StateIsUnusable(err) {
 			return holdsAny, err
 		}
+		t.Log.WarnContext(ctx, "the engine refuses a stack's checkpoint, so it is set aside", "reason", reasonOf(err))
+		if err := t.State.SetAside(ctx, t.stack.ID); err != nil {
+			return false, err
+		}
 	}
-	if err := t.createState(ctx); err != nil {
-		return false, err
-	}
-	return t.Engine.Repair(ctx, t.engineStack(), truth)
 }
 
-func (t *target) createState(ctx context.Context) error {
-	if err := t.State.Unlock(ctx, t.stack.ID); err != nil { // An earlier try may have been killed.
-		return err
+// ensureState leaves the stack with a whole checkpoint: its own, the newest good copy, or else a new and empty
+// one. It clears the lock of an engine that the lease proves dead.
+func (t *target) ensureState(ctx context.Context) (isEmpty bool, err error) {
+	if err := t.State.Unlock(ctx, t.stack.ID); err != nil {
+		return false, err
 	}
-	if err := t.Engine.Create(ctx, t.engineStack()); err != nil {
-		return err
+	recovery, err := t.State.Recover(ctx, t.stack.ID)
+	switch {
+	case err != nil:
+		return false, err
+	case recovery == backend.EarlierCheckpoint:
+		t.Log.WarnContext(ctx, "a stack's checkpoint was damaged or missing; its last good copy has taken its place")
+	case recovery == backend.NoCheckpoint:
+		if t.stack.StateCreated {
+			t.Log.WarnContext(ctx, "a stack has no good checkpoint; its state is rebuilt from what is live")
+		}
+		err = t.Engine.Create(ctx, t.engineStack())
 	}
-	return t.edit(ctx, t.Fleet.StateCreated)
+	if err == nil && !t.stack.StateCreated {
+		err = t.edit(ctx, t.Fleet.StateCreated)
+	}
+	return recovery == backend.NoCheckpoint, err
 }
 
 func reasonOf(err error) stacks.Reason {

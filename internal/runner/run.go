@@ -116,7 +116,7 @@ func (a *attempt) try() error {
 	if err == nil {
 		err = a.operate(live)
 	}
-	if reasonOf(err) == stacks.ReasonStateMissing {
+	if stacks.StateIsSuspect(err) {
 		return errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))
 	} else if err != nil || a.Run.Operation == model.OpPreview {
 		return err

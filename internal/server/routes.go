@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
@@ -45,23 +42,6 @@ func (s *Server) routes(authenticator *auth.Authenticator, scrape http.Handler) 
 	setup := web.Setup{Emulated: s.emulated(), SlackListens: s.config.Slack.Listens(), LoadExamples: s.examples.Load}
 	router.Handle("/*", web.Handler(s.fleet, authenticator, setup, s.config.Log))
 	return router
-}
-
-func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-	err := s.runner.Ready()
-	if s.stopping.Load() {
-		err = errors.New("this replica is stopping")
-	} else if cause := s.db.Ping(ctx); cause != nil {
-		err = errors.New("the database cannot be read") // The cause is not for strangers.
-		s.config.Log.ErrorContext(ctx, err.Error(), "error", cause)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	fmt.Fprintln(w, "ok")
 }
 
 // requireLoopbackHost stops a web page that points its own domain at 127.0.0.1 from using one-click sign-in.

@@ -84,6 +84,8 @@ type Server struct {
 	metrics  *metrics.Metrics
 	stopping atomic.Bool
 	closers  []func() error
+	// writeProbes are for /ready.
+	writeProbes []*writeProbe
 }
 
 // Start returns once the server takes requests.
@@ -113,6 +115,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := s.openData(ctx); err != nil {
 		return nil, err
 	}
+	s.writeProbes = s.newWriteProbes()
 	token, err := s.adminToken()
 	if err != nil {
 		return nil, err
@@ -209,9 +212,17 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	}
 	s.fleet, err = fleet.Open(ctx, fleet.Config{
 		Store: s.db, Catalog: s.config.Catalog, Environments: s.Environments, Templates: s.config.Templates, Key: s.key, OnStatus: s.runMoved,
-		Clock: s.config.Clock, Policies: s.config.Policies, Members: s.config.Access.Members, Routes: s.config.Routes, ReadState: s.state.Export,
+		Clock: s.config.Clock, Policies: s.config.Policies, Members: s.config.Access.Members, Routes: s.config.Routes, ReadState: s.exportState,
 	})
 	return err
+}
+
+func (s *Server) exportState(ctx context.Context, stackID string) ([]byte, error) {
+	state, err := s.state.Export(ctx, stackID)
+	if errors.Is(err, backend.ErrDamaged) {
+		return nil, model.Errorf(model.Conflict, "This stack's state is damaged. Run a refresh, which repairs it, and then export it.")
+	}
+	return state, err
 }
 
 func (s *Server) adminToken() (string, error) {

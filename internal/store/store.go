@@ -3,6 +3,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -113,6 +114,14 @@ func (s *Store) Close() error {
 // Ping tells whether the database can be read.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := all(ctx, s.db, self[int], `SELECT count(*) FROM settings`)
+	return err
+}
+
+// ProbeWrite tells whether the database takes a write. It does not wait its turn among the transactions of
+// other replicas.
+func (s *Store) ProbeWrite(ctx context.Context) error {
+	_, err := s.background.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ('writeProbe', $1)
+		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, rand.Text()) // SQLite would not write the same value again.
 	return err
 }
 
