@@ -77,6 +77,7 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger
 	r.addApprovalRoutes()
 	r.addTokenRoutes()
 	r.addUserRoutes()
+	r.addSuspendedRoutes()
 	r.addAuditRoutes()
 	r.addNotificationRoutes()
 	return router

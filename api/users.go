@@ -27,11 +27,12 @@ type user struct {
 	Email string `json:"email"`
 	wire.Rights
 	Disabled   bool      `json:"disabled"`
+	Suspended  bool      `json:"suspended,omitempty" doc:"After a restore, until an admin confirms the user. The roles count only from then."`
 	SignedInAt time.Time `json:"signedInAt,omitzero" required:"false"`
 }
 
 func (r *routes) userOf(u model.User) user {
-	return user{u.Email, rightsOf(r.auth.ActorOf(u, model.ViaAPI)), u.Disabled, u.SignedInAt}
+	return user{u.Email, rightsOf(r.auth.ActorOf(u, model.ViaAPI)), u.Disabled, u.Suspended, u.SignedInAt}
 }
 
 type listUsersInput struct {

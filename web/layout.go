@@ -22,6 +22,13 @@ func (p *portal) page(w http.ResponseWriter, r *http.Request, status int, title 
 			return err
 		}
 	}
+	if around.actor.Admin && status < http.StatusInternalServerError && around.path != suspendedPath {
+		count, err := p.fleet.CountSuspended(r.Context(), around.actor)
+		if err != nil {
+			return err
+		}
+		around.suspended = count
+	}
 	return render(w, r, status, layout(around, body))
 }
 
@@ -32,6 +39,8 @@ type frame struct {
 	emulated    bool
 	awaiting    int
 	undelivered bool
+	// suspended counts the credentials that await this reader's decision after a restore.
+	suspended int
 }
 
 // link marks the entry of the main menu that leads to this page.

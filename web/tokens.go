@@ -24,6 +24,7 @@ type tokensView struct {
 
 var tokenLabels = map[model.TokenStatus]label{
 	model.TokenActive: {"Active", toneGood}, model.TokenExpired: {"Expired", toneIdle}, model.TokenRevoked: {"Revoked", toneIdle},
+	model.TokenSuspended: {"Suspended", toneWarn},
 }
 
 var tokenLives = []choice{{"7d", "A week"}, {"30d", "30 days"}, {"90d", "90 days"}, {"365d", "A year"}}

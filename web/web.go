@@ -106,6 +106,8 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, setup Setup, log
 		r.Post("/notifications/{id}/retry", p.handle(p.retryDelivery))
 		r.Get("/users", p.handle(p.showUsers))
 		r.Post("/users", p.handle(p.changeUser))
+		r.Get(suspendedPath, p.handle(p.showSuspended))
+		r.Post(suspendedPath, p.handle(p.reviewSuspended))
 		r.NotFound(p.handle(func(http.ResponseWriter, *http.Request, model.Actor) error {
 			return model.Errorf(model.NotFound, "There is no such page.")
 		}))

@@ -90,3 +90,36 @@ func TestBackupAndRestoreDamageNothing(t *testing.T) {
 	same(t, "the stack", empty.serve().Stack("pool").Version, 1)
 	same(t, "copies of the key left in the temporary folder", testbed.Entries(t, s.tempDir), nil)
 }
+
+func TestARestoredAdminTokenIsSetAsideAndTheNewOneConfirmsTheRest(t *testing.T) {
+	t.Parallel()
+	useOwnToken := func(in *site) {
+		in.Token = strings.TrimSpace(readFile(t, filepath.Join(in.dataDir, "admin-token")))
+	}
+	old, restored, file := install(t), install(t), filepath.Join(t.TempDir(), "backup")
+	old.env = []string{"STOKER_ADMIN_TOKEN=", "XDG_CONFIG_HOME=" + t.TempDir()}
+	restored.env = old.env
+	useOwnToken(old.serve())
+	bot := old.As("viewer", "default")
+	old.Visitor().As("viewer")
+	old.run("backup", file)
+	old.stop()
+
+	wantText(t, restored.run("restore", file, "--confirm-user", "root@example.com"), "are suspended", "admin-token.suspended")
+	restored.serve().Token = old.Token
+	restored.API(http.MethodGet, "/me", "").Want(http.StatusUnauthorized)
+	wantText(t, readFile(t, filepath.Join(restored.dataDir, "admin-token.suspended")), old.Token)
+
+	bot.URL = restored.URL
+	wantText(t, restored.run("credentials"), "user:viewer@sandbox", "bot (token ", "newUsers")
+	wantRefusal(t, restored.environment(), "credentials confirm", "either the ids of credentials or --all")
+	wantText(t, restored.run("credentials", "revoke", "user:viewer@sandbox"), "Revoked 1 credential.")
+	bot.API(http.MethodGet, "/me", "").Want(http.StatusUnauthorized, "suspended")
+	wantText(t, restored.run("credentials", "confirm", "--all"), "Confirmed 2 credentials.")
+	bot.API(http.MethodGet, "/me", "").Want(http.StatusOK)
+
+	restored.stop()
+	bot.URL = restored.restart().URL
+	wantText(t, restored.run("credentials"), "No credential is suspended.")
+	bot.API(http.MethodGet, "/me", "").Want(http.StatusOK)
+}

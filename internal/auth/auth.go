@@ -67,6 +67,11 @@ var (
 	errNoSession = model.Errorf(model.Unauthenticated, "Sign in first.")
 )
 
+// suspended is the refusal of a credential from a backup. what begins a sentence.
+func suspended(code model.Code, what string) error {
+	return model.Errorf(code, "%s is suspended, because Stoker was restored from a backup. Ask an admin of Stoker to confirm it.", what)
+}
+
 func admin(via model.Channel) model.Actor {
 	return model.Actor{Name: model.AdminName, Via: via, Admin: true}
 }
@@ -92,6 +97,8 @@ func (a *Authenticator) apiToken(ctx context.Context, secret string) (model.Acto
 		return model.Actor{}, errBadToken
 	case err != nil:
 		return model.Actor{}, err
+	case status == model.TokenSuspended:
+		return model.Actor{}, suspended(model.Unauthenticated, "That token")
 	case status != model.TokenActive:
 		return model.Actor{}, model.Errorf(model.Unauthenticated, "That token is %s.", status)
 	}
@@ -117,10 +124,14 @@ func (a *Authenticator) person(ctx context.Context, name string, via model.Chann
 	if err != nil {
 		return model.Actor{}, err
 	}
+	if user.Suspended {
+		return model.Actor{}, suspended(model.Unauthenticated, "The account of "+user.Email)
+	}
 	return a.ActorOf(user, via), nil
 }
 
-// ActorOf gives a user the roles that the config file does now.
+// ActorOf gives a user the roles that the config file does now. It shows those of a suspended user too, so that an
+// admin can see what a confirmation would give back.
 func (a *Authenticator) ActorOf(user model.User, via model.Channel) model.Actor {
 	switch oidc := a.config.OIDC; {
 	case user.Issuer == sandboxIssuer && a.config.OneClick && !user.Disabled:

@@ -59,7 +59,7 @@ func (a *Authenticator) isLive(link model.ChatLink) bool {
 // ChatLink returns the actor's link, or nil.
 func (a *Authenticator) ChatLink(ctx context.Context, actor model.Actor) (*model.ChatLink, error) {
 	link, err := a.store.ChatLinkOf(ctx, actor.Name)
-	if model.Is(err, model.NotFound) || (err == nil && !a.isLive(link)) {
+	if model.Is(err, model.NotFound) || (err == nil && (!a.isLive(link) || link.Suspended)) {
 		return nil, nil
 	}
 	return &link, err
@@ -82,9 +82,12 @@ func (a *Authenticator) UnlinkChat(ctx context.Context, actor model.Actor) error
 func (a *Authenticator) ByChat(ctx context.Context, account string) (actor model.Actor, err error) {
 	link, err := a.store.ChatLink(ctx, account)
 	if err == nil && a.isLive(link) {
+		if link.Suspended {
+			return model.Actor{}, suspended(model.Unauthenticated, "The link of your Slack account")
+		}
 		actor, err = a.person(ctx, link.Person, model.ViaSlack)
 	}
-	if model.Is(err, model.Internal) {
+	if model.Is(err, model.Internal) || model.Is(err, model.Unauthenticated) {
 		return model.Actor{}, err
 	} else if !actor.HasRole() {
 		return model.Actor{}, errNoLink

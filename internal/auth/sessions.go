@@ -65,6 +65,14 @@ func (a *Authenticator) admit(ctx context.Context, user model.User) (string, err
 			return nil, err
 		}
 		aliases, err := tx.UsersOfAccount(ctx, user.Issuer, user.Subject)
+		if err != nil {
+			return nil, err
+		}
+		user.Suspended = known.Suspended
+		if isNew {
+			user.Suspended, err = startsSuspended(ctx, tx, aliases)
+		}
+		hasRole := a.ActorOf(user, model.ViaPortal).HasRole()
 		switch {
 		case err != nil:
 			return nil, err
@@ -72,7 +80,10 @@ func (a *Authenticator) admit(ctx context.Context, user model.User) (string, err
 			return model.Errorf(model.Forbidden, "An admin has disabled %s.", user.Email), nil
 		case known.Issuer == user.Issuer && known.Subject != user.Subject:
 			return model.Errorf(model.Forbidden, "%s has signed in before from another account. To let this one in, an admin must disable the user and enable it again.", user.Email), nil
-		case a.ActorOf(user, model.ViaPortal).HasRole():
+		case hasRole && user.Suspended: // It is stored, so that an admin finds it in the list.
+			user.SignedInAt = known.SignedInAt
+			return suspended(model.Forbidden, "The account of "+user.Email), tx.PutUser(ctx, user)
+		case hasRole:
 			user.SignedInAt = a.config.Clock()
 			return nil, tx.PutUser(ctx, user)
 		}
@@ -81,6 +92,15 @@ func (a *Authenticator) admit(ctx context.Context, user model.User) (string, err
 		}
 		return model.Errorf(model.Forbidden, "%s is in no team. Ask an admin of Stoker to add it to one.", user.Email), err
 	})
+}
+
+// startsSuspended tells whether an address that Stoker has not seen must wait for an admin. A suspended account
+// must not get in by changing its address.
+func startsSuspended(ctx context.Context, tx *store.Tx, aliases []model.User) (bool, error) {
+	if slices.ContainsFunc(aliases, func(u model.User) bool { return u.Suspended }) {
+		return true, nil
+	}
+	return tx.NewUsersAreSuspended(ctx)
 }
 
 func entry(action model.Action, name string, result model.Result, detail string) model.Entry {

@@ -175,6 +175,11 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"Users":           {model.Admin, false, func(a model.Actor) error { return errorOf(b.Users(ctx, a, "", 1)) }},
 		"DisableUser":     {model.Admin, true, func(a model.Actor) error { return errorOf(b.DisableUser(ctx, a, "leaver@example.com")) }},
 		"EnableUser":      {model.Admin, true, func(a model.Actor) error { return errorOf(b.EnableUser(ctx, a, "leaver@example.com")) }},
+
+		"SuspendedCredentials": {model.Admin, false, func(a model.Actor) error { return errorOf(b.SuspendedCredentials(ctx, a)) }},
+		"CountSuspended":       {model.Admin, false, func(a model.Actor) error { return errorOf(b.CountSuspended(ctx, a)) }},
+		"ConfirmCredentials":   {model.Admin, true, func(a model.Actor) error { return b.ConfirmCredentials(ctx, a, []string{"newUsers"}) }},
+		"RevokeCredentials":    {model.Admin, true, func(a model.Actor) error { return b.RevokeCredentials(ctx, a, []string{"token:" + tokenID}) }},
 	}
 }
 

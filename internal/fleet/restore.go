@@ -35,6 +35,9 @@ func (c *change) wakeFromBackup(ctx context.Context) error {
 	if err := c.holdAutomation(ctx); err != nil {
 		return err
 	}
+	if err := c.suspendCredentials(ctx); err != nil {
+		return err
+	}
 	if err := c.DoubtAllStacks(ctx); err != nil {
 		return err
 	}

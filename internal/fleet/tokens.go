@@ -128,20 +128,26 @@ func (f *Fleet) RevokeToken(ctx context.Context, actor model.Actor, id string) e
 			c.skipEntry()
 			return nil
 		}
-		own, err := c.TokensOf(ctx, token.Maker)
-		if err != nil {
-			return err
-		}
-		family := []model.Token{token}
-		for i := 0; i < len(family); i++ {
-			family = append(family, slices.DeleteFunc(slices.Clone(own), func(t model.Token) bool { return t.ParentID != family[i].ID })...)
-		}
-		names, err := c.revoke(ctx, family)
-		if entry.Detail = strings.Join(names, ", ") + "."; err != nil {
-			return err
-		}
-		return c.withdrawRunsOf(ctx, names, "A token that asked for this run, or approved it, has been revoked.")
+		return c.revokeFamily(ctx, token, entry)
 	})
+}
+
+// revokeFamily ends a token and those that were made with it, and names them in the entry.
+func (c *change) revokeFamily(ctx context.Context, token model.Token, entry *model.Entry) error {
+	own, err := c.TokensOf(ctx, token.Maker)
+	if err != nil {
+		return err
+	}
+	family := []model.Token{token}
+	for i := 0; i < len(family); i++ {
+		family = append(family, slices.DeleteFunc(slices.Clone(own), func(t model.Token) bool { return t.ParentID != family[i].ID })...)
+	}
+	names, err := c.revoke(ctx, family)
+	if err != nil {
+		return err
+	}
+	entry.Detail = strings.Join(names, ", ") + "."
+	return c.withdrawRunsOf(ctx, names, "A token that asked for this run, or approved it, has been revoked.")
 }
 
 func (c *change) revoke(ctx context.Context, tokens []model.Token) (actorNames []string, err error) {

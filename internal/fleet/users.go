@@ -24,23 +24,30 @@ func (f *Fleet) DisableUser(ctx context.Context, actor model.Actor, email string
 		if user.Email == actor.Person() {
 			return model.Errorf(model.Conflict, "You cannot disable yourself.")
 		}
-		user.Disabled = true
-		tokens, err := c.TokensOf(ctx, user.Email)
-		if err != nil {
-			return err
-		}
-		names, err := c.revoke(ctx, tokens)
-		if entry.Detail = fmt.Sprintf("%s. Tokens revoked: %d.", user.Email, len(names)); err != nil {
-			return err
-		}
-		if err := c.DeleteSessionsOf(ctx, user.Email); err != nil {
-			return err
-		}
-		if err := c.DeleteChatLinksOf(ctx, user.Email); err != nil {
-			return err
-		}
-		return c.withdrawRunsOf(ctx, append(names, user.Email), "A user who asked for this run, or approved it, has been disabled.")
+		return c.disable(ctx, user, entry)
 	})
+}
+
+// disable ends all that a user has, and says so in the entry. The caller stores the user.
+func (c *change) disable(ctx context.Context, user *model.User, entry *model.Entry) error {
+	user.Disabled = true
+	user.Suspended = false
+	tokens, err := c.TokensOf(ctx, user.Email)
+	if err != nil {
+		return err
+	}
+	names, err := c.revoke(ctx, tokens)
+	if err != nil {
+		return err
+	}
+	entry.Detail = fmt.Sprintf("%s. Tokens revoked: %d.", user.Email, len(names))
+	if err := c.DeleteSessionsOf(ctx, user.Email); err != nil {
+		return err
+	}
+	if err := c.DeleteChatLinksOf(ctx, user.Email); err != nil {
+		return err
+	}
+	return c.withdrawRunsOf(ctx, append(names, user.Email), "A user who asked for this run, or approved it, has been disabled.")
 }
 
 // EnableUser lets an address sign in again, from whichever account now has it. Nothing that was ended comes back.

@@ -40,7 +40,7 @@ func (p Places) Backup(ctx context.Context, path string) error {
 			}
 			return from.CopyTo(ctx, to)
 		})
-		if err := errors.Join(err, key.Save(copied.Path(KeyFile)), copyExtras(p, copied)); err != nil {
+		if err := errors.Join(err, key.Save(copied.Path(KeyFile)), copyExtras(p, copied, TokenFile)); err != nil {
 			return err
 		}
 		return pack(copied.Dir, path)
@@ -48,8 +48,9 @@ func (p Places) Backup(ctx context.Context, path string) error {
 }
 
 // Restore fills places that no Stoker has used. keptState means that they already had the backup's own
-// state, which is left as it is: it is at least as new.
-func (p Places) Restore(ctx context.Context, path string) (keptState bool, err error) {
+// state, which is left as it is: it is at least as new. Every credential in the backup will be suspended,
+// except the sign-ins of the users whose addresses are in confirmed.
+func (p Places) Restore(ctx context.Context, path string, confirmed []string) (keptState bool, err error) {
 	err = inScratch(func(saved Places) error {
 		if err := unpack(path, saved.Dir); err != nil {
 			return fmt.Errorf("%s is not a whole backup of Stoker: %w", path, err)
@@ -62,6 +63,9 @@ func (p Places) Restore(ctx context.Context, path string) (keptState bool, err e
 			return err
 		}
 		defer snapshot.Close()
+		if err := snapshot.InTx(ctx, func(tx *store.Tx) error { return fleet.ConfirmAtRestore(ctx, tx, confirmed) }); err != nil {
+			return err
+		}
 		claim, err := p.Claim(false)
 		if err != nil {
 			return err
@@ -102,7 +106,8 @@ func (p Places) fill(ctx context.Context, saved Places, snapshot *store.Store) (
 		err = key.Save(p.Path(KeyFile))
 	}
 	if err == nil {
-		err = copyExtras(saved, p)
+		// The admin token may have leaked and been replaced since the backup, like any other credential.
+		err = copyExtras(saved, p, SuspendedTokenFile)
 	}
 	if err != nil {
 		return false, err
@@ -136,17 +141,28 @@ func withStates(ctx context.Context, from, to Places, work func(from, to *backen
 	return work(source, target)
 }
 
-// copyExtras brings the token that bots have and a sandbox's own cloud, where the target has none.
-func copyExtras(from, to Places) error {
+// copyExtras brings a sandbox's own cloud, and the admin token under the name tokenFile.
+func copyExtras(from, to Places, tokenFile string) error {
 	names, err := fs.Glob(os.DirFS(from.Dir), EmulatorFolder+"/*.json")
-	for _, name := range append(names, TokenFile) {
-		data, readErr := os.ReadFile(from.Path(name))
-		if _, statErr := os.Stat(to.Path(name)); errors.Is(readErr, fs.ErrNotExist) || statErr == nil {
-			continue
-		}
-		if err = errors.Join(err, readErr, os.MkdirAll(filepath.Dir(to.Path(name)), 0o700)); err == nil {
-			err = os.WriteFile(to.Path(name), data, 0o600)
-		}
+	for _, name := range names {
+		err = errors.Join(err, copyIfAbsent(from.Path(name), to.Path(name)))
 	}
-	return err
+	return errors.Join(err, copyIfAbsent(from.Path(TokenFile), to.Path(tokenFile)))
+}
+
+// copyIfAbsent does nothing if there is no source, or the target exists.
+func copyIfAbsent(source, target string) error {
+	if _, err := os.Stat(target); err == nil {
+		return nil
+	}
+	data, err := os.ReadFile(source)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(target, data, 0o600)
 }

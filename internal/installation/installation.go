@@ -24,6 +24,8 @@ const (
 	KeyFile        = "master.key"
 	TokenFile      = "admin-token"
 	EmulatorFolder = "emulator"
+	// SuspendedTokenFile is where a restore puts the backup's admin token, which Stoker does not read there.
+	SuspendedTokenFile = TokenFile + ".suspended"
 )
 
 // Places say where the data is. What is not given is in Dir, which is an absolute path.

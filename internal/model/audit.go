@@ -48,6 +48,8 @@ const (
 	ActRevokeToken       Action = "revokeToken"
 	ActDisableUser       Action = "disableUser"
 	ActEnableUser        Action = "enableUser"
+	ActReviewCredentials Action = "reviewCredentials"
+	ActConfirmCredential Action = "confirmCredential"
 	ActLinkChat          Action = "linkChat"
 	ActUnlinkChat        Action = "unlinkChat"
 	ActRetryNotification Action = "retryNotification"
@@ -62,7 +64,7 @@ var Actions = []Action{
 	ActDeployImage, ActRedeploy, ActPromote, ActRollBack, ActShiftCanary, ActFinishCanary, ActAbortCanary, ActAdoptWorkload, ActReleaseWorkload,
 	ActApprove, ActReject, ActCancel, ActSave, ActForget, ActSetSecret, ActDeleteSecret, ActExecute, ActCancelExecution,
 	ActHold, ActRelease, ActSetExpiry, ActExtend, ActClearExpiry, ActScan,
-	ActSignIn, ActSignOut, ActCreateToken, ActRevokeToken, ActDisableUser, ActEnableUser,
+	ActSignIn, ActSignOut, ActCreateToken, ActRevokeToken, ActDisableUser, ActEnableUser, ActReviewCredentials, ActConfirmCredential,
 	ActLinkChat, ActUnlinkChat, ActRetryNotification, ActRead, ActRestore,
 }
 

@@ -31,4 +31,6 @@ type ChatLink struct {
 	// Credential is as in a Session.
 	Credential string
 	LinkedAt   time.Time
+	// Suspended is as in a Token.
+	Suspended bool
 }

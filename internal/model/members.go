@@ -32,6 +32,8 @@ type User struct {
 	Groups          []string
 	Disabled        bool
 	SignedInAt      time.Time
+	// Suspended means that Stoker was restored from a backup, and that no admin has confirmed the user since.
+	Suspended bool
 }
 
 // Domain is what follows the @ of the user's address.

@@ -17,6 +17,8 @@ type Token struct {
 	// Maker is the person behind it. ParentID is the token with which that person made it, if any.
 	Maker, ParentID                         string
 	CreatedAt, ExpiresAt, UsedAt, RevokedAt time.Time
+	// Suspended means that it is from a backup, and that no admin has confirmed it since.
+	Suspended bool
 }
 
 // ActorName is how histories name the token. No person's name has its form.
@@ -27,9 +29,10 @@ type TokenStatus string
 
 // The statuses of a token.
 const (
-	TokenActive  TokenStatus = "active"
-	TokenExpired TokenStatus = "expired"
-	TokenRevoked TokenStatus = "revoked"
+	TokenActive    TokenStatus = "active"
+	TokenSuspended TokenStatus = "suspended"
+	TokenExpired   TokenStatus = "expired"
+	TokenRevoked   TokenStatus = "revoked"
 )
 
 // Status is the token's at a time.
@@ -39,6 +42,8 @@ func (t Token) Status(now time.Time) TokenStatus {
 		return TokenRevoked
 	case !now.Before(t.ExpiresAt):
 		return TokenExpired
+	case t.Suspended:
+		return TokenSuspended
 	default:
 		return TokenActive
 	}

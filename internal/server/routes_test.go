@@ -17,11 +17,13 @@ import (
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/sse"
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/pgtest"
 	"github.com/stoker/stoker/internal/toolchain/offline"
 )
 
 func TestMain(m *testing.M) {
 	offline.ServeIfPlugin()
+	defer pgtest.Stop()
 	m.Run()
 }
 

@@ -56,9 +56,11 @@ type company struct {
 	t        *testing.T
 	provider *mockoidc.MockOIDC
 	clock    *testbed.Clock
+	// serve starts another Stoker with the same identity provider, clock and config file.
+	serve func(edit ...func(*server.Config)) testbed.Client
 }
 
-func newCompany(t *testing.T) company {
+func newCompany(t *testing.T, edit ...func(*server.Config)) company {
 	t.Helper()
 	t.Parallel()
 	provider, err := mockoidc.Run()
@@ -72,9 +74,12 @@ teams:
   speech: {developers: ["group:speech"], approvers: [lead@example.com]}
   vision: {developers: ["group:vision"]}
 environments: [{name: sandbox, policy: {approval: {always: true}}}]`, provider.Issuer(), provider.ClientID)
-	return company{testbed.Serve(t, cloud, cloud.Configure(t, config), func(c *server.Config) {
-		c.Clock, c.Sandbox, c.Access.OIDC.ClientSecret = clock.Now, false, provider.ClientSecret
-	}), t, provider, clock}
+	serve := func(edit ...func(*server.Config)) testbed.Client {
+		return testbed.Serve(t, cloud, append([]func(*server.Config){cloud.Configure(t, config), func(c *server.Config) {
+			c.Clock, c.Sandbox, c.Access.OIDC.ClientSecret = clock.Now, false, provider.ClientSecret
+		}}, edit...)...)
+	}
+	return company{serve(edit...), t, provider, clock, serve}
 }
 
 // visitProvider returns the browser, and the path to which the provider sends it back. edit may change the request.

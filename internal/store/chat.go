@@ -8,10 +8,10 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const linkColumns = `account, handle, person, credential, linked_at`
+const linkColumns = `account, handle, person, credential, linked_at, suspended`
 
 func linkFields(l *model.ChatLink) []any {
-	return []any{&l.Account, &l.Handle, &l.Person, &l.Credential, millis{&l.LinkedAt}}
+	return []any{&l.Account, &l.Handle, &l.Person, &l.Credential, millis{&l.LinkedAt}, &l.Suspended}
 }
 
 // ChatLink finds the link of a Slack account.

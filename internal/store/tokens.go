@@ -7,14 +7,14 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const tokenColumns = `id, name, hash, role, team, envs, maker, parent_id, created_at, expires_at, used_at, revoked_at` //nolint:gosec // They are names of columns.
+const tokenColumns = `id, name, hash, role, team, envs, maker, parent_id, created_at, expires_at, used_at, revoked_at, suspended` //nolint:gosec // They are names of columns.
 
 const selectTokens = `SELECT ` + tokenColumns + ` FROM tokens `
 
 func tokenFields(t *model.Token) []any {
 	return []any{
 		&t.ID, &t.Name, &t.Hash, &t.Role, &t.Team, jsonColumn(&t.Envs), &t.Maker, &t.ParentID,
-		millis{&t.CreatedAt}, millis{&t.ExpiresAt}, millis{&t.UsedAt}, millis{&t.RevokedAt},
+		millis{&t.CreatedAt}, millis{&t.ExpiresAt}, millis{&t.UsedAt}, millis{&t.RevokedAt}, &t.Suspended,
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 // Access is announced when anyone may have lost a right.
 const Access Topic = "access"
 
-const userColumns = `email, issuer, subject, member_of, disabled, signed_in_at`
+const userColumns = `email, issuer, subject, member_of, disabled, signed_in_at, suspended`
 
 func userFields(u *model.User) []any {
-	return []any{&u.Email, &u.Issuer, &u.Subject, jsonColumn(&u.Groups), &u.Disabled, millis{&u.SignedInAt}}
+	return []any{&u.Email, &u.Issuer, &u.Subject, jsonColumn(&u.Groups), &u.Disabled, millis{&u.SignedInAt}, &u.Suspended}
 }
 
 // User finds a user by address.

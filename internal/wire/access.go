@@ -14,7 +14,7 @@ type Token struct {
 	Role         model.Role        `json:"role" enum:"viewer,developer,approver,admin"`
 	Team         string            `json:"team,omitempty"`
 	Environments []string          `json:"environments,omitempty" doc:"Left out, all."`
-	Status       model.TokenStatus `json:"status" enum:"active,expired,revoked"`
+	Status       model.TokenStatus `json:"status" enum:"active,suspended,expired,revoked" doc:"A restore suspends a token until an admin confirms it."`
 	CreatedBy    string            `json:"createdBy"`
 	CreatedAt    time.Time         `json:"createdAt"`
 	ExpiresAt    time.Time         `json:"expiresAt"`
