@@ -14,7 +14,7 @@ import (
 
 type holdRequest struct {
 	Reason string  `json:"reason,omitempty"`
-	For    *string `json:"for,omitempty" example:"12h" doc:"Left out, the hold lasts until it is released."`
+	For    *string `json:"for,omitempty" example:"12h" doc:"Left out, 24h."`
 }
 
 type holdInput struct {
@@ -62,7 +62,7 @@ func (r *routes) addControlRoutes() {
 	route := func(id, method, path, summary string) huma.Operation {
 		return huma.Operation{OperationID: id, Method: method, Path: stackRoute + path, Tags: []string{"Capacity"}, Summary: summary}
 	}
-	register(r, route("hold", http.MethodPut, "/hold", "Pause all automation on a stack"),
+	register(r, route("hold", http.MethodPut, "/hold", "Pause automation on a stack"),
 		func(ctx context.Context, actor model.Actor, in *holdInput) (*stackOutput, error) {
 			body := cmp.Or(in.Body, &holdRequest{})
 			while, err := span(body.For, "for")

@@ -13,18 +13,19 @@ import (
 )
 
 type execution struct {
-	ID         string                   `json:"id"`
-	Status     cloudrun.ExecutionStatus `json:"status" enum:"pending,running,cancelling,succeeded,failed,cancelled"`
-	Failure    string                   `json:"failure,omitempty" doc:"Google's reason."`
-	Tasks      int                      `json:"tasks"`
-	Running    int                      `json:"running"`
-	Succeeded  int                      `json:"succeeded"`
-	Failed     int                      `json:"failed"`
-	Creator    string                   `json:"creator,omitempty" doc:"The Google account that started it."`
-	LogURL     string                   `json:"logUrl,omitempty"`
-	CreatedAt  time.Time                `json:"createdAt"`
-	StartedAt  time.Time                `json:"startedAt,omitzero" required:"false"`
-	FinishedAt time.Time                `json:"finishedAt,omitzero" required:"false"`
+	ID          string                   `json:"id"`
+	Status      cloudrun.ExecutionStatus `json:"status" enum:"pending,running,cancelling,succeeded,failed,cancelled"`
+	Failure     string                   `json:"failure,omitempty" doc:"Google's reason."`
+	Tasks       int                      `json:"tasks"`
+	Running     int                      `json:"running"`
+	Succeeded   int                      `json:"succeeded"`
+	Failed      int                      `json:"failed"`
+	Parallelism int                      `json:"parallelism,omitempty" doc:"The most tasks that it runs at once."`
+	Creator     string                   `json:"creator,omitempty" doc:"The Google account that started it."`
+	LogURL      string                   `json:"logUrl,omitempty"`
+	CreatedAt   time.Time                `json:"createdAt"`
+	StartedAt   time.Time                `json:"startedAt,omitzero" required:"false"`
+	FinishedAt  time.Time                `json:"finishedAt,omitzero" required:"false"`
 }
 
 func executionOf(e fleet.Execution) execution { return execution(e) }
@@ -87,5 +88,13 @@ func (r *routes) addExecutionRoutes() {
 	}, func(ctx context.Context, actor model.Actor, in *executionInput) (*reply[execution], error) {
 		cancelled, err := r.fleet.CancelExecution(ctx, actor, in.Env, in.Name, in.ID)
 		return &reply[execution]{executionOf(cancelled)}, err
+	})
+
+	register(r, huma.Operation{
+		OperationID: "cancelExecutions", Method: http.MethodPost, Path: route + "/cancel", Tags: tags, DefaultStatus: http.StatusAccepted,
+		Summary: "Cancel every execution that has not ended", Description: "Answers with those executions, whoever started them.",
+	}, func(ctx context.Context, actor model.Actor, in *stackInput) (*reply[list[execution]], error) {
+		cancelled, err := r.fleet.CancelExecutions(ctx, actor, in.Env, in.Name)
+		return listOf(fleet.Page[fleet.Execution]{Items: cancelled}, executionOf), err
 	})
 }

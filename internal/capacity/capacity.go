@@ -10,11 +10,20 @@ import (
 )
 
 // At is the capacity in force under a spec. The first that applies wins: parked, an outside autoscaler,
-// a timed override, the schedule, the spec's count. A hold stops the clock.
+// a timed override, the schedule, the spec's count. A person's hold stops the clock, and Stoker's own
+// allows no more than the stack has.
 func At(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
-	if stack.Hold != nil {
+	if stack.Hold.StopsClock() {
 		now = stack.Hold.Since
 	}
+	c := unheld(s, stack, now)
+	if has := stack.Capacity; stack.Hold.OnlyLowers() && has.Source != "" && has.Counted() && c.Counted() && has.Below(c) {
+		return has
+	}
+	return c
+}
+
+func unheld(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
 	switch override := stack.Override; {
 	case stack.Intent == model.IntentParked:
 		return model.Capacity{Source: model.Parked}
@@ -45,7 +54,9 @@ func Of(s spec.Spec) model.Capacity {
 // Next is when the clock next moves what At returns, or zero if it never does.
 func Next(s spec.Spec, stack model.Stack, now time.Time) time.Time {
 	switch override := stack.Override; {
-	case stack.Hold != nil:
+	case stack.Hold.StopsClock() && override != nil && override.DuringHold && now.Before(override.Until):
+		return model.Earliest(override.Until, stack.Hold.Until)
+	case stack.Hold.StopsClock():
 		return stack.Hold.Until
 	case stack.Intent == model.IntentParked:
 	case override != nil && now.Before(override.Until):

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/impersonate"
 	"google.golang.org/api/option"
+	htransport "google.golang.org/api/transport/http"
 
 	"github.com/stoker/stoker/internal/model"
 )
@@ -47,18 +49,28 @@ func EmulatorOptions(emulatorURL string) []option.ClientOption {
 	token := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: EmulatorToken})
 	return []option.ClientOption{
 		option.WithEndpoint(emulatorURL),
-		option.WithHTTPClient(&http.Client{Transport: &oauth2.Transport{Source: token}}),
+		option.WithHTTPClient(&http.Client{Transport: &oauth2.Transport{Source: token}, Timeout: callLimit}),
 	}
 }
 
 func optionsFor(ctx context.Context, env model.Environment) ([]option.ClientOption, error) {
 	if env.Emulated() {
 		return EmulatorOptions(env.EmulatorURL), nil
-	} else if env.Impersonate == "" {
-		return nil, nil
 	}
-	tokens, err := impersonate.CredentialsTokenSource(ctx, impersonate.CredentialsConfig{TargetPrincipal: env.Impersonate, Scopes: run.DefaultAuthScopes()})
-	return []option.ClientOption{option.WithTokenSource(tokens)}, err
+	credentials := option.WithScopes(run.DefaultAuthScopes()...)
+	if env.Impersonate != "" {
+		tokens, err := impersonate.CredentialsTokenSource(ctx, impersonate.CredentialsConfig{TargetPrincipal: env.Impersonate, Scopes: run.DefaultAuthScopes()})
+		if err != nil {
+			return nil, err
+		}
+		credentials = option.WithTokenSource(tokens)
+	}
+	client, _, err := htransport.NewClient(ctx, credentials)
+	if err != nil {
+		return nil, err
+	}
+	client.Timeout = callLimit
+	return []option.ClientOption{option.WithHTTPClient(client)}, nil
 }
 
 // New makes a client for an environment. Unless that is emulated, it starts from Application Default Credentials.
@@ -103,19 +115,30 @@ var patience = []gax.CallOption{gax.WithTimeout(callLimit), gax.WithRetry(func()
 	return &retryer{Backoff: gax.Backoff{Initial: 250 * time.Millisecond, Max: 10 * time.Second, Multiplier: 2}}
 })}
 
+// once is for a write whose caller reads the result, and only then decides whether to send it again.
+var once = []gax.CallOption{gax.WithRetry(nil)}
+
+// callLimit bounds each request. It is set on the HTTP client, since the library drops its own limit under a context
+// that has a deadline, as each run's has.
 const callLimit = 30 * time.Second
 
-// retryer counts its tries, since the library drops its own time limit under a context that has one.
+// retryer counts its tries, since a run's context lasts far longer than a call should.
 type retryer struct {
 	gax.Backoff
 	tries int
 }
 
-// Retry tries longer after a 429, because Google's quotas are by the minute.
+// Retry tries longer after a 429, because Google's quotas are by the minute. A request that hung is not sent again.
 func (r *retryer) Retry(err error) (time.Duration, bool) {
 	r.tries++
 	answer, answered := errors.AsType[*googleapi.Error](err)
-	return r.Pause(), answered && ((answer.Code == http.StatusTooManyRequests && r.tries < 8) || (answer.Code >= http.StatusInternalServerError && r.tries < 5))
+	if !answered {
+		network, isNetwork := errors.AsType[net.Error](err)
+		cutOff := errors.Is(err, io.ErrUnexpectedEOF) || (isNetwork && !network.Timeout())
+		return r.Pause(), cutOff && r.tries < 3
+	}
+	throttled := answer.Code == http.StatusTooManyRequests && r.tries < 8
+	return r.Pause(), throttled || (answer.Code >= http.StatusInternalServerError && r.tries < 5)
 }
 
 // Answer is an error with which Google answered, cut down to its message.
@@ -139,4 +162,12 @@ func unless(err error, statuses ...int) error {
 		return nil
 	}
 	return plain(err)
+}
+
+// StatusOf is the HTTP status with which Google answered, or 0 if it did not answer with an error.
+func StatusOf(err error) int {
+	if answer, answered := errors.AsType[*Answer](plain(err)); answered {
+		return answer.Status
+	}
+	return 0
 }

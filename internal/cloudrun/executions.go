@@ -1,6 +1,7 @@
 package cloudrun
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -36,9 +37,17 @@ type Execution struct {
 	// Failure is Google's reason, if it failed.
 	Failure                           string
 	Tasks, Running, Succeeded, Failed int
+	// Parallelism is the most tasks that it runs at once, or 0 for all.
+	Parallelism int
 	// Creator is the Google account that started it.
 	Creator, LogURL                  string
 	CreatedAt, StartedAt, FinishedAt time.Time
+}
+
+// atOnce is how many instances an execution that has not ended takes, or is about to.
+func (e Execution) atOnce() int {
+	left := e.Tasks - e.Succeeded - e.Failed
+	return max(e.Running, min(left, cmp.Or(e.Parallelism, left)), 1)
 }
 
 // Override changes one container for one execution.
@@ -81,6 +90,13 @@ func (c *Client) Executions(ctx context.Context, job, after string, limit int) (
 	return executions, next, plain(err)
 }
 
+// RunningExecutions lists those of a job that have not ended, whoever started them.
+func (c *Client) RunningExecutions(ctx context.Context, job string) ([]Execution, error) {
+	const keptByGoogle = 1000
+	executions, _, err := c.Executions(ctx, job, "", keptByGoogle)
+	return slices.DeleteFunc(executions, func(e Execution) bool { return !e.Status.Cancellable() && e.Status != ExecutionCancelling }), err
+}
+
 // Execution reads one of a job's executions.
 func (c *Client) Execution(ctx context.Context, job, id string) (Execution, error) {
 	execution, err := c.executions.GetExecution(ctx, &runpb.GetExecutionRequest{Name: job + "/executions/" + id}, patience...)
@@ -97,7 +113,8 @@ func executionOf(x *runpb.Execution) Execution {
 	e := Execution{
 		ID: path.Base(x.GetName()), Creator: x.GetCreator(), LogURL: x.GetLogUri(),
 		Tasks: int(x.GetTaskCount()), Running: int(x.GetRunningCount()), Succeeded: int(x.GetSucceededCount()), Failed: int(x.GetFailedCount()),
-		CreatedAt: timeOf(x.GetCreateTime()), StartedAt: timeOf(x.GetStartTime()), FinishedAt: timeOf(x.GetCompletionTime()),
+		Parallelism: int(x.GetParallelism()),
+		CreatedAt:   timeOf(x.GetCreateTime()), StartedAt: timeOf(x.GetStartTime()), FinishedAt: timeOf(x.GetCompletionTime()),
 	}
 	var completed *runpb.Condition
 	for _, condition := range x.GetConditions() {

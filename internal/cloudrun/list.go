@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+	"golang.org/x/time/rate"
 	"google.golang.org/api/iterator"
 
 	"github.com/stoker/stoker/programs/spec"
@@ -13,6 +14,9 @@ import (
 
 // Pacer holds back reads, as a rate.Limiter does.
 type Pacer interface{ Wait(context.Context) error }
+
+// Unpaced holds back nothing. It is for the few reads of a single stack.
+var Unpaced Pacer = rate.NewLimiter(rate.Inf, 0)
 
 // List reads every workload of a kind in a region. A service comes without who may call it.
 func (c *Client) List(ctx context.Context, project, region string, kind spec.Kind, pace Pacer) ([]Live, error) {

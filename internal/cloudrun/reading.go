@@ -22,11 +22,16 @@ func (l Live) Reading() *model.Reading {
 	w := l.message
 	r := &model.Reading{Spec: sharedSpec(w, l.Template), ChangedBy: w.GetLastModifier(), ChangedAt: timeOf(w.GetUpdateTime()), Extras: l.extras()}
 	r.Capacity.Source, r.Revision = model.FromSpec, l.ReadyRevision()
+	r.UID, r.Generation, r.Reconciling, r.Split = l.UID, l.Generation, l.Reconciling, l.served()
+	r.Revisions, r.LatestRevision = l.servingNames(), l.latestRevision()
+	r.LatestFailed = r.LatestRevision != r.Revision && !l.Reconciling
+	r.LatestIdle = r.LatestRevision != "" && !slices.Contains(r.Revisions, r.LatestRevision)
 	switch w := w.(type) {
 	case *runpb.WorkerPool:
 		readPool(w, r)
 	case *runpb.Service:
 		readService(w, r)
+		r.URL = w.GetUri()
 		r.Spec.Service.Public, r.Spec.Service.Invokers = callersOf(w, l.policy)
 	case *runpb.Job:
 		readJob(w, r)
@@ -102,6 +107,21 @@ func shareOf(revision string, percent int32, tag string) spec.Share {
 	return spec.Share{Revision: path.Base(cmp.Or(revision, spec.Latest)), Percent: int(percent), Tag: tag}
 }
 
+// splitOf is the split that Google has been given.
+func splitOf(w workload) (split []spec.Share) {
+	switch w := w.(type) {
+	case *runpb.Service:
+		for _, target := range w.GetTraffic() {
+			split = append(split, shareOf(target.GetRevision(), target.GetPercent(), target.GetTag()))
+		}
+	case *runpb.WorkerPool:
+		for _, part := range w.GetInstanceSplits() {
+			split = append(split, shareOf(part.GetRevision(), part.GetPercent(), ""))
+		}
+	}
+	return split
+}
+
 var revocations = map[runpb.EncryptionKeyRevocationAction]spec.RevocationAction{
 	runpb.EncryptionKeyRevocationAction_PREVENT_NEW: spec.RevocationPreventNew, runpb.EncryptionKeyRevocationAction_SHUTDOWN: spec.RevocationShutdown,
 }
@@ -110,9 +130,7 @@ func readPool(pool *runpb.WorkerPool, r *model.Reading) {
 	s, t := &r.Spec, pool.GetTemplate()
 	r.Capacity.Instances = int(pool.GetScaling().GetManualInstanceCount())
 	s.Kind, s.Description, s.Scaling.Instances = spec.KindWorkerPool, pool.GetDescription(), new(r.Capacity.Instances)
-	for _, split := range pool.GetInstanceSplits() {
-		s.Split = append(s.Split, shareOf(split.GetRevision(), split.GetPercent(), ""))
-	}
+	s.Split = splitOf(pool)
 	for i, c := range t.GetContainers() {
 		for j, mount := range c.GetVolumeMounts() {
 			s.Containers[i].Mounts[j].SubPath = mount.GetSubPath()
@@ -152,9 +170,7 @@ func readService(service *runpb.Service, r *model.Reading) {
 			s.Containers[i].Port, s.Service.H2C = new(int(port.GetContainerPort())), port.GetName() == "h2c"
 		}
 	}
-	for _, target := range service.GetTraffic() {
-		s.Split = append(s.Split, shareOf(target.GetRevision(), target.GetPercent(), target.GetTag()))
-	}
+	s.Split = splitOf(service)
 
 	// Each bound can be set on the service and on its revision, and the tighter one holds.
 	const unsetMax = 100
@@ -195,6 +211,7 @@ func readJob(job *runpb.Job, r *model.Reading) {
 		Tasks: new(max(1, int(execution.GetTaskCount()))), Parallelism: new(int(execution.GetParallelism())),
 		Retries: new(int(execution.GetTemplate().GetMaxRetries())), Timeout: durationOf(execution.GetTemplate().GetTimeout()),
 	}
+	r.Job.LatestExecution = job.GetLatestCreatedExecution().GetName()
 	if latest := job.GetLatestCreatedExecution(); latest.GetCompletionStatus() == runpb.ExecutionReference_EXECUTION_FAILED {
 		r.Trouble = &model.Trouble{Problem: model.ExecutionFailed, Execution: path.Base(latest.GetName()), At: timeOf(latest.GetCompletionTime())}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/api/iterator"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -47,54 +46,9 @@ func (l Live) served() (split []spec.Share) {
 	return split
 }
 
-func orAllOnLatest(split []spec.Share) []spec.Share {
-	if len(split) == 0 {
-		return []spec.Share{{Revision: spec.Latest, Percent: 100}}
-	}
-	return split
-}
-
 // Serves tells whether Google has carried out a split.
 func (l Live) Serves(split []spec.Share) bool {
-	excess := map[string]int{}
-	for _, share := range l.served() {
-		excess[share.Revision] += share.Percent
-	}
-	for _, share := range orAllOnLatest(split) {
-		excess[share.Revision] -= share.Percent
-	}
-	for _, percent := range excess {
-		if percent != 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// SetSplit moves traffic or instances, and changes nothing else. It makes no revision, pulls no image, and does not wait.
-func (c *Client) SetSplit(ctx context.Context, live Live, split []spec.Share) error {
-	var targets []*runpb.TrafficTarget
-	var splits []*runpb.InstanceSplit
-	for _, share := range orAllOnLatest(split) {
-		percent := int32(share.Percent) //nolint:gosec // It is 100 at most.
-		target := &runpb.TrafficTarget{Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST, Percent: percent, Tag: share.Tag}
-		part := &runpb.InstanceSplit{Type: runpb.InstanceSplitAllocationType_INSTANCE_SPLIT_ALLOCATION_TYPE_LATEST, Percent: percent}
-		if share.Revision != spec.Latest {
-			target.Type, target.Revision = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION, share.Revision
-			part.Type, part.Revision = runpb.InstanceSplitAllocationType_INSTANCE_SPLIT_ALLOCATION_TYPE_REVISION, share.Revision
-		}
-		targets, splits = append(targets, target), append(splits, part)
-	}
-	switch w := proto.CloneOf(live.message).(type) {
-	case *runpb.Service:
-		w.Traffic = targets
-		return c.update(ctx, w, "traffic")
-	case *runpb.WorkerPool:
-		w.InstanceSplits = splits
-		return c.update(ctx, w, "instance_splits")
-	default:
-		return nil
-	}
+	return model.SameShares(l.served(), model.OrAllOnLatest(split))
 }
 
 func readinessOf(condition *runpb.Condition) (model.Readiness, string) {
@@ -123,9 +77,12 @@ func revisionOf(r *runpb.Revision) model.Revision {
 
 // Revision reads one of a workload's. It has no name if there is none.
 func (c *Client) Revision(ctx context.Context, workload, name string) (model.Revision, error) {
-	r, err := c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: workload + "/revisions/" + name}, patience...)
-	if err != nil {
-		return model.Revision{}, unless(err, http.StatusNotFound)
+	r, err := Confirm(ctx, func() (*runpb.Revision, error) {
+		r, err := c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: workload + "/revisions/" + name}, patience...)
+		return r, unless(err, http.StatusNotFound)
+	}, isNil)
+	if r == nil {
+		return model.Revision{}, err
 	}
 	return revisionOf(r), nil
 }
@@ -152,7 +109,7 @@ func (c *Client) Overview(ctx context.Context, live Live) (o model.Overview, err
 
 // WithSplit gives revisions their shares and tags, and adds those that only the split names.
 func WithSplit(revisions []model.Revision, split []spec.Share, latest string) []model.Revision {
-	for _, share := range orAllOnLatest(split) {
+	for _, share := range model.OrAllOnLatest(split) {
 		if share.Revision == spec.Latest {
 			share.Revision = latest
 		}

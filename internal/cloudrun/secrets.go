@@ -7,11 +7,18 @@ import (
 	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 )
 
-// HasSecret tells whether a secret exists. One that may not be read, as when its API is off, cannot have
-// been created either.
+// HasSecret tells whether a secret exists, and confirms an absence. One that may not be read, as when its API is off,
+// cannot have been created either.
 func (c *Client) HasSecret(ctx context.Context, name string) (bool, error) {
-	_, err := c.secrets.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: name}, patience...)
-	return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden)
+	return Confirm(ctx, func() (bool, error) {
+		_, err := c.secrets.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: name}, patience...)
+		return err == nil, unless(err, http.StatusNotFound, http.StatusForbidden)
+	}, isFalse)
+}
+
+// DeleteSecret deletes a secret with its versions, if there is one.
+func (c *Client) DeleteSecret(ctx context.Context, name string) error {
+	return unless(c.secrets.DeleteSecret(ctx, &secretmanagerpb.DeleteSecretRequest{Name: name}, patience...), http.StatusNotFound)
 }
 
 // SecretValue is what a new instance would get of a secret. It is empty if the latest version is gone or disabled.

@@ -5,41 +5,136 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 )
 
-// Scale sets a pool's count, or a service's minimum or fixed count, and nothing else. It makes no revision,
-// and does not wait for the instances.
-func (c *Client) Scale(ctx context.Context, live Live, to model.Capacity) error {
-	count := int32(to.Instances) //nolint:gosec // A spec's counts have 32 bits.
-	switch w := proto.CloneOf(live.message).(type) {
+// Patch is a change of a service or a pool that makes no revision and pulls no image.
+type Patch interface {
+	// IsDone tells whether Google has been given the change. It may not have carried it out yet.
+	IsDone(Live) bool
+	// edit makes the change in a copy of the workload, and names the fields to send.
+	edit(workload) (fields []string)
+}
+
+// Send asks Google once for a patch, and does not wait for its operation. Google refuses if the workload has changed
+// since it was read. A read shows the result only from the generation that Send returns.
+func (c *Client) Send(ctx context.Context, live Live, patch Patch) (generation int64, err error) {
+	w := proto.CloneOf(live.message)
+	return c.updateWith(ctx, once, w, patch.edit(w))
+}
+
+// SetCount is the patch of a pool's count, or of a service's minimum or fixed count. A park also closes a service's tags.
+type SetCount struct{ To model.Capacity }
+
+// IsDone goes by the service's own minimum. Its revision may have a higher one, which no patch can lower.
+func (p SetCount) IsDone(live Live) bool {
+	switch w := live.message.(type) {
 	case *runpb.WorkerPool:
-		w.Scaling = &runpb.WorkerPoolScaling{ManualInstanceCount: &count}
-		return c.update(ctx, w, "scaling.manual_instance_count")
+		count := int(w.GetScaling().GetManualInstanceCount())
+		return count == p.To.Instances || (p.To.Source == model.External && count < p.To.Instances)
 	case *runpb.Service:
-		if w.GetScaling().GetScalingMode() != runpb.ServiceScaling_MANUAL && to.Counted() {
-			w.Scaling = &runpb.ServiceScaling{MinInstanceCount: count}
-			return c.update(ctx, w, "scaling.min_instance_count")
+		scaling := w.GetScaling()
+		manual := scaling.GetScalingMode() == runpb.ServiceScaling_MANUAL
+		if p.To.Counted() {
+			return !manual && int(scaling.GetMinInstanceCount()) == p.To.Instances
 		}
-		// Google drops the service's own bounds with a switch to manual, and wants both or neither with the switch back.
-		if w.Scaling = (&runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_MANUAL, ManualInstanceCount: &count}); to.Counted() {
-			w.Scaling = &runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_AUTOMATIC, MinInstanceCount: count}
-		}
-		return c.update(ctx, w, "scaling")
+		return manual && int(scaling.GetManualInstanceCount()) == p.To.Instances && !p.closesTags(w)
 	default:
-		return nil
+		return true
 	}
 }
 
-// update writes some fields of a workload. The etag in it makes Google refuse if anything has changed since
-// it was read.
-func (c *Client) update(ctx context.Context, w workload, fields ...string) (err error) {
+func (p SetCount) closesTags(service *runpb.Service) bool {
+	hasTag := func(target *runpb.TrafficTarget) bool { return target.GetTag() != "" }
+	return p.To.Source == model.Parked && slices.ContainsFunc(service.GetTraffic(), hasTag)
+}
+
+func (p SetCount) edit(w workload) (fields []string) {
+	count := int32(p.To.Instances) //nolint:gosec // A spec's counts have 32 bits.
+	service, isService := w.(*runpb.Service)
+	if !isService {
+		w.(*runpb.WorkerPool).Scaling = &runpb.WorkerPoolScaling{ManualInstanceCount: &count}
+		return []string{"scaling.manual_instance_count"}
+	}
+	// Google drops the service's own bounds with a switch to manual, and wants both or neither with the switch back.
+	switch manual := service.GetScaling().GetScalingMode() == runpb.ServiceScaling_MANUAL; {
+	case p.To.Counted() && !manual:
+		service.Scaling = &runpb.ServiceScaling{MinInstanceCount: count}
+		return []string{"scaling.min_instance_count"}
+	case p.To.Counted():
+		service.Scaling = &runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_AUTOMATIC, MinInstanceCount: count}
+	default:
+		service.Scaling = &runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_MANUAL, ManualInstanceCount: &count}
+	}
+	if p.closesTags(service) {
+		fields = SetSplit{model.WithoutTags(splitOf(service))}.edit(service)
+	}
+	return append(fields, "scaling")
+}
+
+// SetSplit is the patch that moves traffic or instances between revisions, and sets their tags.
+type SetSplit struct{ To []spec.Share }
+
+// IsDone compares the shares and the tags.
+func (p SetSplit) IsDone(live Live) bool {
+	has, wants := splitOf(live.message), model.OrAllOnLatest(p.To)
+	lacksTag := func(share spec.Share) bool {
+		return share.Tag != "" && !slices.ContainsFunc(has, func(live spec.Share) bool { return live.Tag == share.Tag })
+	}
+	return model.SameShares(model.OrAllOnLatest(has), wants) && !slices.ContainsFunc(wants, lacksTag)
+}
+
+func (p SetSplit) edit(w workload) []string {
+	var targets []*runpb.TrafficTarget
+	var splits []*runpb.InstanceSplit
+	for _, share := range model.OrAllOnLatest(p.To) {
+		percent := int32(share.Percent) //nolint:gosec // It is 100 at most.
+		target := &runpb.TrafficTarget{Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST, Percent: percent, Tag: share.Tag}
+		part := &runpb.InstanceSplit{Type: runpb.InstanceSplitAllocationType_INSTANCE_SPLIT_ALLOCATION_TYPE_LATEST, Percent: percent}
+		if share.Revision != spec.Latest {
+			target.Type, target.Revision = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION, share.Revision
+			part.Type, part.Revision = runpb.InstanceSplitAllocationType_INSTANCE_SPLIT_ALLOCATION_TYPE_REVISION, share.Revision
+		}
+		targets = append(targets, target)
+		splits = append(splits, part)
+	}
+	if service, isService := w.(*runpb.Service); isService {
+		service.Traffic = targets
+		return []string{"traffic"}
+	}
+	w.(*runpb.WorkerPool).InstanceSplits = splits
+	return []string{"instance_splits"}
+}
+
+// Delete asks Google once to delete a workload, and does not wait for its operation.
+func (c *Client) Delete(ctx context.Context, live Live) (err error) {
+	switch w := live.message.(type) {
+	case *runpb.WorkerPool:
+		_, err = c.pools.DeleteWorkerPool(ctx, &runpb.DeleteWorkerPoolRequest{Name: w.GetName()}, once...)
+	case *runpb.Service:
+		_, err = c.services.DeleteService(ctx, &runpb.DeleteServiceRequest{Name: w.GetName()}, once...)
+	default:
+		_, err = c.jobs.DeleteJob(ctx, &runpb.DeleteJobRequest{Name: w.GetName()}, once...)
+	}
+	return plain(err)
+}
+
+// update writes some fields of a workload, and sends them again after an error that may pass.
+func (c *Client) update(ctx context.Context, w workload, fields ...string) error {
 	if len(fields) == 0 {
 		return nil
 	}
+	_, err := c.updateWith(ctx, patience, w, fields)
+	return err
+}
+
+// updateWith sends the workload's etag too, so that Google refuses if anything has changed since it was read.
+func (c *Client) updateWith(ctx context.Context, options []gax.CallOption, w workload, fields []string) (generation int64, err error) {
 	t := templateMetadata(w).ProtoReflect()
 	if name := t.Descriptor().Fields().ByName("revision"); name != nil && slices.Contains(fields, "template") {
 		t.Clear(name) // It cannot serve a second revision.
@@ -47,12 +142,21 @@ func (c *Client) update(ctx context.Context, w workload, fields ...string) (err 
 	mask := &fieldmaskpb.FieldMask{Paths: fields}
 	switch w := w.(type) {
 	case *runpb.WorkerPool:
-		_, err = c.pools.UpdateWorkerPool(ctx, &runpb.UpdateWorkerPoolRequest{WorkerPool: w, UpdateMask: mask}, patience...)
+		return generationOf(c.pools.UpdateWorkerPool(ctx, &runpb.UpdateWorkerPoolRequest{WorkerPool: w, UpdateMask: mask}, options...))
 	case *runpb.Service:
-		_, err = c.services.UpdateService(ctx, &runpb.UpdateServiceRequest{Service: w, UpdateMask: mask}, patience...)
-	case *runpb.Job: // It takes no mask.
-		w.CreateExecution = nil
-		_, err = c.jobs.UpdateJob(ctx, &runpb.UpdateJobRequest{Job: w}, patience...)
+		return generationOf(c.services.UpdateService(ctx, &runpb.UpdateServiceRequest{Service: w, UpdateMask: mask}, options...))
+	default: // A job takes no mask.
+		job := w.(*runpb.Job)
+		job.CreateExecution = nil
+		return generationOf(c.jobs.UpdateJob(ctx, &runpb.UpdateJobRequest{Job: job}, options...))
 	}
-	return plain(err)
+}
+
+// generationOf reads the workload that Google puts in an update's operation. It is 0 if there is none.
+func generationOf[W workload, O interface{ Metadata() (W, error) }](operation O, err error) (int64, error) {
+	if err != nil {
+		return 0, plain(err)
+	}
+	written, err := operation.Metadata()
+	return written.GetGeneration(), err
 }

@@ -106,7 +106,7 @@ func (l *Loader) drift(actor model.Actor, env model.Environment, stack model.Sta
 	google := l.clouds[env.Name]
 	live, err := google.Read(l.life, stack.Spec.Kind, cloudnames.Workload(env.Project, region, stack.Spec.Kind, name))
 	if err == nil {
-		err = google.Scale(l.life, live, model.Capacity{Instances: driftsTo})
+		_, err = google.Send(l.life, live, cloudrun.SetCount{To: model.Capacity{Instances: driftsTo}})
 	}
 	if err == nil {
 		_, err = l.fleet.RequestScan(l.life, actor, env.Name, stack.Name)

@@ -31,7 +31,13 @@ type Want struct {
 }
 
 // Routed is the spec with the split that is in force.
-func (w Want) Routed() spec.Spec { return w.Pin.Over(w.Spec) }
+func (w Want) Routed() spec.Spec {
+	s := w.Pin.Over(w.Spec)
+	if w.Capacity.Source == model.Parked {
+		s.Split = model.WithoutTags(s.Split)
+	}
+	return s
+}
 
 // The paths of a capacity's fields, and those of the split and the ownership label.
 const (
@@ -61,10 +67,15 @@ func (w Want) Compare(live model.Reading) []model.Field {
 		return nil
 	}
 	fields := w.capacityFields(live.Capacity)
-	own := w.differences(w.Routed(), live.Spec)
+	routed := w.Routed()
+	if w.Unsure { // A park closes the tags, and a resume opens them.
+		routed.Split = model.WithoutTags(routed.Split)
+		live.Spec.Split = model.WithoutTags(live.Spec.Split)
+	}
+	own := w.differences(routed, live.Spec)
 	var excuses []spec.Spec
 	for _, shelved := range w.Shelved {
-		shelved.Split = w.Routed().Split
+		shelved.Split = routed.Split
 		excuses = append(excuses, shelved)
 	}
 	if w.Attempted != nil {

@@ -14,8 +14,8 @@ import (
 func onCloudRun(program func(programs.Deployment) programs.Program) Driver {
 	return Driver{
 		Program: program,
-		Read: func(ctx context.Context, google *cloudrun.Client, kind spec.Kind, name string) (Found, error) {
-			live, err := google.Read(ctx, kind, name)
+		Read: func(ctx context.Context, google *cloudrun.Client, query cloudrun.Query) (Found, error) {
+			live, err := google.Find(ctx, query)
 			return Found{Live: live, adjust: func(d *programs.Deployment) { d.NamesMode = live.NamesMode() }}, err
 		},
 		Drift:      func(_ spec.Spec, step event.Step) []model.Field { return drift.OfStep(step) },

@@ -19,8 +19,8 @@ import (
 type Driver struct {
 	// Program also gives the workload's identity, in the cloud and in the state.
 	Program func(programs.Deployment) programs.Program
-	// Read takes the workload's full name.
-	Read func(ctx context.Context, google *cloudrun.Client, kind spec.Kind, name string) (Found, error)
+	// Read confirms what would surprise the query.
+	Read func(ctx context.Context, google *cloudrun.Client, query cloudrun.Query) (Found, error)
 	// Drift turns a step that an up of the wanted spec would take into fields.
 	Drift func(want spec.Spec, step event.Step) []model.Field
 	// Protection is the property with which the provider refuses a delete, if it has one.
@@ -53,14 +53,25 @@ func Endpoints(emulatorURL string) (variables []string) {
 	return slices.Compact(variables)
 }
 
-var companions = map[string]func(google *cloudrun.Client, ctx context.Context, id string) (bool, error){
-	programs.SecretType: (*cloudrun.Client).HasSecret,
-	programs.CronType:   (*cloudrun.Client).HasCron,
+// companion is how one type of a program's companions is found, and deleted without the engine.
+type companion struct {
+	exists func(google *cloudrun.Client, ctx context.Context, id string) (bool, error)
+	delete func(google *cloudrun.Client, ctx context.Context, id string) error
+}
+
+var companions = map[string]companion{
+	programs.SecretType: {(*cloudrun.Client).HasSecret, (*cloudrun.Client).DeleteSecret},
+	programs.CronType:   {(*cloudrun.Client).HasCron, (*cloudrun.Client).DeleteCron},
 }
 
 // Exists tells whether one of a program's companions does.
 func Exists(ctx context.Context, google *cloudrun.Client, companion programs.Resource) (bool, error) {
-	return companions[companion.Type](google, ctx, companion.ID)
+	return companions[companion.Type].exists(google, ctx, companion.ID)
+}
+
+// Delete deletes one of a program's companions that the engine has lost sight of.
+func Delete(ctx context.Context, google *cloudrun.Client, companion programs.Resource) error {
+	return companions[companion.Type].delete(google, ctx, companion.ID)
 }
 
 // Found is a workload of any kind as Google has it now. The zero Found means that there is none.

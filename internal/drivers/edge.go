@@ -15,7 +15,6 @@ import (
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/programs"
-	"github.com/stoker/stoker/programs/spec"
 )
 
 var edgeCluster = Driver{
@@ -25,8 +24,11 @@ var edgeCluster = Driver{
 
 var busyStatuses = []pb.Cluster_Status{pb.Cluster_PROVISIONING, pb.Cluster_RECONCILING, pb.Cluster_DELETING}
 
-func readCluster(ctx context.Context, google *cloudrun.Client, _ spec.Kind, name string) (found Found, err error) {
-	live, err := google.EdgeCluster(ctx, name)
+func readCluster(ctx context.Context, google *cloudrun.Client, query cloudrun.Query) (found Found, err error) {
+	name := query.Name
+	live, err := cloudrun.Confirm(ctx,
+		func() (cloudrun.EdgeCluster, error) { return google.EdgeCluster(ctx, name) },
+		func(live cloudrun.EdgeCluster) bool { return live.Cluster == nil && query.Expected })
 	cluster := live.Cluster
 	if err != nil || cluster == nil {
 		return found, err

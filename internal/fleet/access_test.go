@@ -159,9 +159,10 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"Execute": write(func(a model.Actor) error {
 			return errorOf(b.Execute(ctx, a, fleet.ExecuteRequest{Env: "dev", Name: "pool"}))
 		}),
-		"CancelExecution": write(func(a model.Actor) error { return errorOf(b.CancelExecution(ctx, a, "dev", "pool", "x")) }),
-		"Cancel":          write(func(a model.Actor) error { return errorOf(b.Cancel(ctx, a, runID, false)) }),
-		"RetryDelivery":   write(func(a model.Actor) error { return errorOf(b.RetryDelivery(ctx, a, deliveryID)) }),
+		"CancelExecutions": write(func(a model.Actor) error { return errorOf(b.CancelExecutions(ctx, a, "dev", "pool")) }),
+		"CancelExecution":  write(func(a model.Actor) error { return errorOf(b.CancelExecution(ctx, a, "dev", "pool", "x")) }),
+		"Cancel":           write(func(a model.Actor) error { return errorOf(b.Cancel(ctx, a, runID, false)) }),
+		"RetryDelivery":    write(func(a model.Actor) error { return errorOf(b.RetryDelivery(ctx, a, deliveryID)) }),
 
 		"Tokens":      {model.Approver, false, func(a model.Actor) error { return othersTokens(b.Tokens(ctx, a)) }},
 		"RevokeToken": {model.Approver, true, func(a model.Actor) error { return b.RevokeToken(ctx, a, tokenID) }},
@@ -193,7 +194,7 @@ var (
 	workers  = []string{
 		"BeginChange", "Census", "Dismiss", "Doubt", "EndRepair", "ExpireLogs", "ExpireScans", "FinishRun", "FinishScan", "Join", "LastAttempt", "RaiseRollout",
 		"Record", "Recover", "Renew", "Repaired", "StartRepair", "StartRun", "StartScan", "StateCreated", "Tick",
-		"StartDelivery", "EndDelivery", "ExpireDeliveries", "RollbackWaits",
+		"StartDelivery", "EndDelivery", "ExpireDeliveries", "AttendDue", "Subject", "Observe", "NoteChange", "RefreshCapacity",
 	}
 )
 

@@ -127,6 +127,9 @@ func (f *Fleet) adoption(ctx context.Context, c *change, stack model.Stack, fiel
 	} else if at := slices.IndexFunc(fields, func(f model.Field) bool { return !f.Adoptable }); at >= 0 {
 		return next, capacity, model.Errorf(model.Conflict, "%s cannot be adopted: %s", fields[at].Path, whyNotAdoptable(fields[at])).At("fields")
 	}
+	if err := requireServing(stack, fields); err != nil {
+		return next, capacity, err
+	}
 	queue, err := c.Queue(ctx, stack.ID)
 	if err != nil {
 		return next, capacity, err
@@ -144,12 +147,28 @@ func (f *Fleet) adoption(ctx context.Context, c *change, stack model.Stack, fiel
 	return next, capacity, err
 }
 
+const servesNothing = "it is set on the newest revision, which has none of the work."
+
+// requireServing keeps the applied version from describing a revision that does not serve, unless its split says so.
+func requireServing(stack model.Stack, fields []model.Field) error {
+	live, paths := stack.Drift.Reading, model.Paths(fields)
+	if live == nil {
+		return model.Errorf(model.Conflict, "%s has not been read since its last deployment. Scan it, and then adopt.", stack.Ref())
+	}
+	if at := slices.IndexFunc(paths, drift.InRevision); at >= 0 && live.LatestIdle && !slices.Contains(paths, drift.SplitPath) {
+		return model.Errorf(model.Conflict, "%s cannot be adopted without split: %s", paths[at], servesNothing).At("fields")
+	}
+	return nil
+}
+
 func whyNotAdoptable(f model.Field) string {
 	switch {
 	case f.Path == model.ResourcePath:
 		return "to agree that the workload is gone, destroy the stack."
 	case drift.IsCapacity(f.Path):
 		return "the count in force is not the spec's own. Scale, park or resume the stack, or accept the field for a while."
+	case drift.InRevision(f.Path):
+		return servesNothing + " Deploy it to have it serve, or revert it."
 	default:
 		return "a spec has no place for it. Revert it, or accept it for a while."
 	}

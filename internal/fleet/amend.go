@@ -48,6 +48,10 @@ func (f *Fleet) bringIntoForce(ctx context.Context, c *change, stack *model.Stac
 	if rebased, err := f.Recheck(drift.Rebase(draft.Spec, applied.Spec, next.Spec)); err == nil {
 		draft.Spec = rebased
 	}
+	if reflect.DeepEqual(draft.Spec, next.Spec) && draft.Number < next.Number { // It had no other change.
+		stack.Version, stack.Spec = next.Number, next.Spec
+		return nil
+	}
 	stack.Spec = draft.Spec
 	stack.Version, err = c.AddVersion(ctx, stack.ID, model.Version{Parent: draft.Number, Spec: draft.Spec, Author: draft.Author, CreatedAt: c.now})
 	return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/drift"
@@ -23,6 +24,8 @@ type Assignment struct {
 	faults []spec.Fault
 	// guarded means that the policy has a second person approve what is destructive.
 	guarded bool
+	// deploymentPending is set for a park, if an up of the stack has yet to end.
+	deploymentPending bool
 	// cause is how a request hears of it, if its release is the cause.
 	cause error
 	// Applied is nil while no version is deployed.
@@ -60,6 +63,13 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 	if a.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID, run.FromApplied()); err != nil {
 		return Assignment{}, err
 	}
+	if run.Parks() {
+		queue, err := c.Queue(ctx, stack.ID)
+		if err != nil {
+			return Assignment{}, err
+		}
+		a.deploymentPending = slices.ContainsFunc(queue, isUp)
+	}
 	if run.Release != nil {
 		err = f.addRelease(ctx, c, &a)
 	}
@@ -70,19 +80,27 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 	return a, err
 }
 
-// target is the capacity that will be in force once a run that has started succeeds.
-func (a Assignment) target() model.Capacity {
-	s, stack := a.Spec, a.Stack
+func isUp(run model.Run) bool { return run.Operation == model.OpUp }
+
+// targetAt is the capacity that will be in force once the run succeeds, if it starts at a time.
+func (a Assignment) targetAt(now time.Time) model.Capacity {
+	s, stack, run := a.Spec, a.Stack, a.Run
 	switch {
-	case a.Run.Parks():
+	case run.Parks():
 		return model.Capacity{Source: model.Parked}
-	case a.Run.Operation == model.OpRefresh || a.Run.Operation == model.OpDestroy || a.Run.Operation == model.OpDrift || a.Run.Operation == model.OpSplit:
+	case run.Operation == model.OpRefresh || run.Operation == model.OpDestroy || run.Operation == model.OpDrift || run.Operation == model.OpSplit:
 		return model.Capacity{}
-	case a.Run.Cause == model.CauseScale:
-		s = capacity.Counting(s, a.Run.Order.Instances)
+	case run.Cause == model.CauseScale:
+		s = capacity.Counting(s, run.Order.Instances)
+	case run.Operation != model.OpScale:
+		s, _ = withLoweredCount(s, run, stack)
 	}
-	stack.Obey(a.Run)
-	return capacity.At(s, stack, a.Run.StartedAt)
+	if run.Operation == model.OpScale && !run.Automatic() && stack.Hold.OnlyLowers() { // A person says so.
+		stack.Hold = nil
+	}
+	run.StartedAt = now
+	stack.Obey(run)
+	return capacity.At(s, stack, now)
 }
 
 func isProtected(stack model.Stack, applied *spec.Spec) bool {

@@ -167,9 +167,9 @@ func TestNothingWakesAParkedOrADestroyedStack(t *testing.T) {
 	})
 }
 
-func TestAfterAHalfFinishedUpAutomationOnlyLowers(t *testing.T) {
+func TestAScheduleGoesOnAfterAFailedUpButNotBeforeAFirstGoodOne(t *testing.T) {
 	onBoth(t, func(b bench) {
-		b.deploy(nightly)
+		b.check(b.save(admin, "pool", "", nightly))
 		b.request(model.OpUp)
 		b.work(model.RunFailed)
 		b.after(time.Hour, "")
@@ -177,6 +177,11 @@ func TestAfterAHalfFinishedUpAutomationOnlyLowers(t *testing.T) {
 		b.after(12*time.Hour, "")
 		b.request(model.OpUp)
 		b.after(0, "request up 2")
+
+		b.request(model.OpUp)
+		b.work(model.RunFailed)
+		b.after(12*time.Hour, "schedule scale 0")
+		b.after(12*time.Hour, "schedule scale 2")
 	})
 }
 

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -78,12 +77,13 @@ func (f *Fleet) standingOf(ctx context.Context, db store.Reads, stack model.Stac
 		claim, err = f.claimOf(ctx, db, stack, s.specs[i], now)
 		s.running = append(s.running, claim)
 	}
-	if stack.Status == model.StackDeployed && applied != nil {
-		gpu := applied.GPU
-		if reading := stack.Drift.Reading; reading != nil {
-			gpu = reading.Spec.GPU
+	if deployed := stack.Status == model.StackDeployed && applied != nil; deployed || stack.Observed.Exists {
+		slot := model.Slot{GPU: stack.Observed.GPU}
+		slot.Region, _ = stack.Place()
+		if deployed && slot.GPU == "" && applied.GPU != nil {
+			slot.GPU = applied.GPU.Type
 		}
-		s.live = []model.Claim{liveClaim(model.Slot{Region: applied.Region, GPU: cmp.Or(gpu, &spec.GPU{}).Type}, stack.Footprint, applied.Kind == spec.KindService)}
+		s.live = []model.Claim{liveClaim(slot, stack.Footprint, stack.Spec.Kind == spec.KindService)}
 	}
 	return s, err
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -51,7 +52,7 @@ func (f *Fleet) control(ctx context.Context, actor model.Actor, entry *model.Ent
 	return f.priced(edited), nil
 }
 
-// Hold pauses all automation on a stack: for a while, or if that is 0, until Release.
+// Hold stops the clock for a stack's automation: for a while, or if that is 0, for the usual time.
 func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason string, while time.Duration) (Stack, error) {
 	if reason = strings.TrimSpace(reason); utf8.RuneCountInString(reason) > maxReason {
 		return Stack{}, model.Errorf(model.Invalid, "A reason may have %d characters.", maxReason).At("reason")
@@ -62,12 +63,20 @@ func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason s
 		if f.policies[env].GuardsHolds(stack.Team) && !actor.Is(model.Approver, stack.Team, env) {
 			return model.Errorf(model.Forbidden, "A hold keeps a count in force past its time, so in %s it takes an approver.", env)
 		}
+		if stack.Hold.OnlyLowers() { // One with an end would let it raise and delete again, with nobody having said so.
+			return model.Errorf(model.Conflict, "Stoker has put %s on hold itself. Look at it, and release that hold first.", stack.Ref())
+		}
 		hold := model.Hold{Since: c.now, By: actor.Name, Reason: reason}
 		if stack.Hold != nil { // The clock stays where it stopped.
 			hold.Since = stack.Hold.Since
 		}
-		if stack.Hold = &hold; while != 0 {
-			hold.Until, err = When{In: while}.resolve(c.now, "for")
+		hold.Until, err = When{In: cmp.Or(while, model.UsualHold)}.resolve(c.now, "for")
+		stack.Hold = &hold
+		if stack.Override != nil {
+			stack.Override.DuringHold = false
+		}
+		if stack.Expiry != nil {
+			stack.Expiry.DuringHold = false
 		}
 		return err
 	})
@@ -112,6 +121,7 @@ func (f *Fleet) expire(c *change, actor model.Actor, entry *model.Entry, stack *
 		return err
 	}
 	stack.Expiry, stack.RetryAt = &model.Expiry{At: at, Action: action, By: actor.Name, Near: at.Sub(c.now) <= model.ExpiryWarning}, time.Time{}
+	stack.Expiry.DuringHold = stack.Hold.StopsClock()
 	entry.Detail = "To " + string(action) + " at " + at.Format(time.RFC3339) + "."
 	return f.fitLife(actor, stack, at, c.now)
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -118,10 +119,11 @@ func (f *Fleet) execute(ctx context.Context, actor model.Actor, entry *model.Ent
 		return Execution{}, false, err
 	}
 	execution, failure := job.client.Execute(ctx, job.name, job.etag, override)
-	if failure = fromGoogle(failure); model.Is(failure, model.Upstream) {
-		return execution, true, model.Errorf(model.Upstream, "%v The job may have started; look at its executions before you start another.", failure)
-	}
 	ctx = context.WithoutCancel(ctx)
+	if failure = fromGoogle(failure); model.Is(failure, model.Upstream) {
+		err = f.change(ctx, func(c *change) error { return c.readSoon(ctx, stack.ID, nil) })
+		return execution, true, cmp.Or[error](err, model.Errorf(model.Upstream, "%v The job may have started; look at its executions before you start another.", failure))
+	}
 	err = f.change(ctx, func(c *change) error {
 		if failure == nil {
 			entry.Result, entry.Detail = model.Succeeded, "Started "+execution.ID+"."

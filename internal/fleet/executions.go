@@ -1,8 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"regexp"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/cloudrun"
@@ -35,7 +39,7 @@ func (f *Fleet) liveJob(ctx context.Context, stack model.Stack) (liveJob, error)
 	}
 	region, name := stack.Place()
 	job := liveJob{client: f.clouds[env.Name], name: cloudnames.Workload(env.Project, region, spec.KindJob, name)}
-	live, err := job.client.Read(ctx, spec.KindJob, job.name)
+	live, err := job.client.Find(ctx, cloudrun.QueryOf(stack, job.name))
 	if err != nil {
 		return job, fromGoogle(err)
 	}
@@ -108,9 +112,56 @@ func (f *Fleet) cancelExecution(ctx context.Context, actor model.Actor, entry *m
 	if err := f.audited(ctx, entry, func(*change) error { return nil }); err != nil {
 		return execution, err
 	}
-	if err := job.client.CancelExecution(ctx, job.name, id); err != nil {
-		return execution, fromGoogle(err)
+	return f.sendCancel(ctx, stack, job, id)
+}
+
+// sendCancel believes the read that follows, since Google may have cancelled an execution and still answered with an error.
+func (f *Fleet) sendCancel(ctx context.Context, stack model.Stack, job liveJob, id string) (Execution, error) {
+	failure := job.client.CancelExecution(ctx, job.name, id)
+	execution, err := job.client.Execution(ctx, job.name, id)
+	if failure != nil && (err != nil || execution.Status.Cancellable()) {
+		err = failure
 	}
-	execution, err = job.client.Execution(ctx, job.name, id)
-	return execution, fromGoogle(err)
+	ctx = context.WithoutCancel(ctx)
+	return execution, cmp.Or(f.change(ctx, func(c *change) error { return c.readSoon(ctx, stack.ID, nil) }), fromGoogle(err))
+}
+
+// CancelExecutions asks Google to stop each of a job's executions that has not ended, whoever started it, and returns them.
+// A failure with one does not keep the others running.
+func (f *Fleet) CancelExecutions(ctx context.Context, actor model.Actor, env, name string) ([]Execution, error) {
+	entry := entryOf(actor, model.ActCancelExecution, env, name)
+	entry.Result = model.Accepted
+	cancelled, err := f.cancelExecutions(ctx, actor, entry)
+	return cancelled, f.auditRefusal(ctx, entry, err)
+}
+
+func (f *Fleet) cancelExecutions(ctx context.Context, actor model.Actor, entry *model.Entry) ([]Execution, error) {
+	const atOnce = 8
+	stack, err := asJob(stackAs(ctx, f.store.Reads, actor, model.Developer, entry))
+	if err != nil {
+		return nil, err
+	}
+	job, err := f.liveJob(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	running, err := job.client.RunningExecutions(ctx, job.name)
+	if err != nil || len(running) == 0 {
+		return nil, fromGoogle(err)
+	}
+	entry.Detail = fmt.Sprintf("All that had not ended: %d.", len(running))
+	if err := f.audited(ctx, entry, func(*change) error { return nil }); err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, execution := range running {
+		if execution.Status.Cancellable() {
+			group.Go(func() (err error) {
+				running[i], err = f.sendCancel(ctx, stack, job, execution.ID)
+				return err
+			})
+		}
+	}
+	return running, group.Wait()
 }

@@ -42,6 +42,9 @@ func (f *Fleet) Export(ctx context.Context, actor model.Actor, env, name string,
 	if err != nil {
 		return File{}, err
 	}
+	if stack.Pin.IsCanary() && chosen.Number == stack.AppliedVersion { // Applied elsewhere, it would else give the canary all the work.
+		chosen.Spec = stack.Pin.Over(chosen.Spec)
+	}
 	switch format {
 	case AsSpec:
 		text, err := chosen.Spec.YAML()

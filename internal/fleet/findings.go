@@ -13,9 +13,10 @@ import (
 	"github.com/stoker/stoker/internal/store"
 )
 
-// observe records what was seen of a stack's workload. The caller stores the stack.
-func (f *Fleet) observe(ctx context.Context, c *change, stack *model.Stack, seen model.Observation) error {
-	if stack.Drift.CheckedAt, stack.Drift.Failure = c.now, seen.Failure; seen.Failure != "" {
+// check brings a stack's finding up to date with a read. The caller stores the stack.
+func (f *Fleet) check(ctx context.Context, c *change, stack *model.Stack, seen model.Observation) error {
+	stack.Drift.CheckedAt, stack.Drift.Failure = c.now, seen.Failure
+	if seen.Failure != "" {
 		return nil
 	}
 	stack.Drift.SeenAt = c.now
@@ -35,37 +36,38 @@ func (f *Fleet) judge(ctx context.Context, c *change, stack *model.Stack, live *
 	} else if d.Fields, d.Trouble = want.Compare(*live), live.Trouble; len(d.All()) > 0 {
 		d.Reading = live
 	}
-	attribute(d, earlier, live)
+	if live != nil && live.LatestIdle && !slices.Contains(model.Paths(d.Fields), drift.SplitPath) {
+		for i, field := range d.Fields {
+			d.Fields[i].Adoptable = field.Adoptable && !drift.InRevision(field.Path)
+		}
+	}
+	attribute(d, earlier, stack.Observed)
 	d.Lapse(c.now)
 	f.price(stack, want)
-	if stack.Status == model.StackDeployed && !stack.Unsure { // Else the footprint must go on erring high.
-		stack.Footprint = f.footprintWith(want, *d, d.All())
-	}
 	return nil
 }
 
-// attribute names who last changed the workload when a field took a new value. By the next scan that may be
-// Stoker itself, with a schedule's edge.
-func attribute(d *model.Drift, earlier []model.Field, live *model.Reading) {
+// attribute names who, other than Stoker, had last changed the workload when a field took a new value.
+func attribute(d *model.Drift, earlier []model.Field, observed model.Observed) {
 	known := map[string]model.Field{}
 	for _, field := range earlier {
 		known[field.Path] = field
 	}
 	own := slices.DeleteFunc(slices.Clone(d.Fields), func(field model.Field) bool { return drift.IsAccess(field.Path) })
-	if live == nil || len(own) == 0 {
+	if d.Gone() || len(own) == 0 {
 		d.ChangedBy, d.ChangedAt = "", time.Time{}
 	} else if slices.ContainsFunc(own, func(field model.Field) bool { return !known[field.Path].Same(field) }) {
-		d.ChangedBy, d.ChangedAt = live.ChangedBy, live.ChangedAt
+		d.ChangedBy, d.ChangedAt = observed.ChangedBy, observed.ChangedAt
 	}
 }
 
 // footprintWith is that of the wanted workload with the live values of some fields.
 func (f *Fleet) footprintWith(want wanted, d model.Drift, fields []model.Field) model.Footprint {
 	switch {
-	case len(fields) == 0:
-		return f.footprint(want.Routed(), want.Capacity)
-	case d.Gone():
+	case len(fields) > 0 && d.Gone():
 		return model.Footprint{}
+	case len(fields) == 0 || d.Reading == nil: // A deployment keeps deep fields, and may end with no reading.
+		return f.footprint(want.Routed(), want.Capacity)
 	default:
 		want.Spec = want.Routed()
 		return f.footprint(want.Taking(*d.Reading, fields))

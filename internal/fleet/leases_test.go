@@ -26,7 +26,7 @@ func TestAWorkerThatWasTakenForDeadWritesNothing(t *testing.T) {
 		b.die()
 		for _, err := range []error{
 			b.Record(ctx, model.System, id, make([]model.Event, 1)), b.BeginChange(ctx, model.System, id),
-			b.FinishRun(ctx, model.System, id, fleet.Outcome{Status: model.RunSucceeded}), errorOf(b.Repaired(ctx, model.System, id, model.Sighting{})),
+			b.FinishRun(ctx, model.System, id, fleet.Outcome{Status: model.RunSucceeded}), errorOf(b.Repaired(ctx, model.System, id, model.Sighting{}, model.Observation{})),
 			errorOf(b.StartRun(ctx, model.System, model.Lease{ID: "late", ReplicaID: "first", RunID: next})),
 		} {
 			b.refused(err, model.Conflict)

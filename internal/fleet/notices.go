@@ -29,6 +29,7 @@ func (c *change) notifyOfStack(ctx context.Context, stack model.Stack) error {
 	told := before
 	for _, kind := range told.CatchUp(stack, c.now) {
 		data := wire.NoticeData{Summary: words.StackNews(kind, stack), URL: words.StackPath(stack.Env, stack.Name), Drift: new(wire.FindingOf(stack.Drift)), Expiry: stack.Expiry}
+		data.Observed, data.Lowering = wire.ObservedOf(stack), stack.Lowering
 		for _, route := range routes {
 			if route.Wants(kind) {
 				err = cmp.Or(err, c.send(ctx, route, model.Delivery{Type: kind, Team: stack.Team, Env: stack.Env, Stack: stack.Name}, data))
@@ -46,7 +47,7 @@ func newsFor(route model.Route, run model.Run) (kind model.NoticeType, wanted bo
 	switch failed := run.Status == model.RunFailed || run.Status == model.RunInterrupted; {
 	case run.Status == model.RunAwaitingApproval:
 		return model.NoticeApprovalWanted, route.Wants(model.NoticeApprovalWanted)
-	case !run.Status.Ended() || (run.Cause == model.CauseDailyCheck && !failed):
+	case !run.Status.Ended() || (run.Cause == model.CauseDailyCheck && !failed) || (run.Retries() && run.Status != model.RunSucceeded):
 		return "", false
 	case route.Slack != "" && !run.Writes() && !run.Automatic(): // Whoever asked for a look is watching it.
 		return "", false

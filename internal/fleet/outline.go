@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/stoker/stoker/internal/cost"
@@ -40,7 +41,7 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 		return o, err
 	}
 	if o.Operation == model.OpScale && o.Capacity.Source != "" {
-		o.After = new(CostOf(f.footprint(next, o.Capacity)))
+		o.After = new(CostOf(f.footprintFor(next, o.Capacity, cmp.Or(o.Order, &model.Order{}).For)))
 	}
 	if !o.ChangesVersion() {
 		return o, nil

@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -22,20 +20,21 @@ type headcount struct{ active, admitted int }
 // upTo adds those that were admitted since.
 func (h headcount) upTo(now model.Executions) int { return h.active + now.Admitted - h.admitted }
 
-func (f *Fleet) countExecutions(ctx context.Context, stack model.Stack, job liveJob) (headcount, error) {
-	const keptByGoogle = 1000
+// headcountOf begins a count with the executions that Google may not list yet.
+func (f *Fleet) headcountOf(stack model.Stack) headcount {
 	count := headcount{admitted: stack.Executions.Admitted}
 	for _, since := range stack.Executions.Starting {
 		if f.Now().Sub(since) < answerTime {
 			count.active++
 		}
 	}
-	executions, _, err := job.client.Executions(ctx, job.name, "", keptByGoogle)
-	for _, execution := range executions {
-		if execution.Status.Cancellable() || execution.Status == cloudrun.ExecutionCancelling {
-			count.active++
-		}
-	}
+	return count
+}
+
+func (f *Fleet) countExecutions(ctx context.Context, stack model.Stack, job liveJob) (headcount, error) {
+	count := f.headcountOf(stack)
+	running, err := job.client.RunningExecutions(ctx, job.name)
+	count.active += len(running)
 	return count, fromGoogle(err)
 }
 
@@ -63,40 +62,22 @@ func (f *Fleet) admitExecution(ctx context.Context, c *change, stack model.Stack
 
 // executionAnswered follows admitExecution once Google lists the execution, or has refused it.
 func (c *change) executionAnswered(ctx context.Context, stackID string, admittedAt time.Time) error {
-	stack, err := c.StackByID(ctx, stackID)
-	at := slices.IndexFunc(stack.Executions.Starting, admittedAt.Equal)
-	if err != nil || at < 0 {
-		return err
-	}
-	stack.Executions.Starting = slices.Delete(stack.Executions.Starting, at, at+1)
-	return c.UpdateStack(ctx, stack)
+	return c.readSoon(ctx, stackID, func(stack *model.Stack) {
+		if at := slices.IndexFunc(stack.Executions.Starting, admittedAt.Equal); at >= 0 {
+			stack.Executions.Starting = slices.Delete(stack.Executions.Starting, at, at+1)
+		}
+	})
 }
 
-// recountExecutions frees what executions that have ended held. While Google cannot be read, the counts stand.
-func (f *Fleet) recountExecutions(ctx context.Context) error {
-	stacks, failure := f.store.OverlappingJobs(ctx)
-	asking, cancel := context.WithTimeout(ctx, 10*time.Second) // The next tick waits for this one.
-	defer cancel()
-	for _, stack := range stacks {
-		if f.Now().Sub(stack.Executions.CountedAt) < 30*time.Second {
-			continue
-		}
-		count := headcount{admitted: stack.Executions.Admitted}
-		job, err := f.liveJob(asking, stack)
-		if err == nil {
-			count, err = f.countExecutions(asking, stack, job)
-		}
-		known := err == nil || stack.ResourceUID == "" || stack.Drift.Gone()
-		failure = errors.Join(failure, f.change(ctx, func(c *change) error {
-			stack, err := c.StackByID(ctx, stack.ID)
-			if err != nil {
-				return err
-			}
-			if stack.Executions.CountedAt = c.now; known {
-				stack.Executions.Active = count.upTo(stack.Executions)
-			}
-			return c.UpdateStack(ctx, stack)
-		}))
+// readSoon has a worker read a job whose executions may have changed. edit may be nil.
+func (c *change) readSoon(ctx context.Context, stackID string, edit func(*model.Stack)) error {
+	stack, err := c.StackByID(ctx, stackID)
+	if err != nil {
+		return err
 	}
-	return failure
+	if edit != nil {
+		edit(&stack)
+	}
+	stack.Observed.NextAt, stack.DueAt = c.now, c.now
+	return c.UpdateStack(ctx, stack)
 }

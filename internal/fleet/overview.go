@@ -9,7 +9,6 @@ import (
 	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
-	"github.com/stoker/stoker/programs/spec"
 )
 
 // glance is how long a page waits for Google.
@@ -45,8 +44,11 @@ func (f *Fleet) Overview(ctx context.Context, actor model.Actor, env, name strin
 	}
 	project, kind := stack.ResourceKey.Project(), want.Spec.Kind
 	region, resource := stack.Place()
-	o.Previous, o.Logs, o.Metrics = usualTarget(stack, queue), cloudnames.Console(project, region, kind, resource, "/logs"), cloudnames.Console(project, region, kind, resource, "/metrics")
-	if o.Overview, err = f.askGoogle(ctx, stack, kind, cloudnames.Workload(project, region, kind, resource)); err != nil {
+	if o.Previous, err = usualTarget(ctx, f.store.Reads, stack, queue); err != nil {
+		return o, err
+	}
+	o.Logs, o.Metrics = cloudnames.Console(project, region, kind, resource, "/logs"), cloudnames.Console(project, region, kind, resource, "/metrics")
+	if o.Overview, err = f.askGoogle(ctx, stack); err != nil {
 		o.Overview = lastKnown(stack, want)
 		o.Failure = fromGoogle(err).Error()
 	}
@@ -60,14 +62,14 @@ func (f *Fleet) Overview(ctx context.Context, actor model.Actor, env, name strin
 	return o, err
 }
 
-func (f *Fleet) askGoogle(ctx context.Context, stack model.Stack, kind spec.Kind, name string) (o model.Overview, err error) {
+func (f *Fleet) askGoogle(ctx context.Context, stack model.Stack) (o model.Overview, err error) {
 	google := f.clouds[stack.Env]
 	if google == nil {
 		return o, errNoCloud
 	}
 	ctx, cancel := context.WithTimeout(ctx, glance)
 	defer cancel()
-	live, err := google.Read(ctx, kind, name)
+	live, err := google.Find(ctx, cloudrun.QueryOf(stack, workloadName(stack)))
 	if o.Readiness = model.Gone; err == nil && live.BelongsTo(stack) {
 		o, err = google.Overview(ctx, live)
 	}

@@ -8,18 +8,17 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// Promote deploys a stack's applied version with the images that another has applied, and nothing else of that one's.
+// Promote deploys a stack's applied version with the images that another serves, and nothing else of that one's.
 // from is env/name.
 func (f *Fleet) Promote(ctx context.Context, actor model.Actor, ask Ask, from string, canary *int) (model.Run, error) {
 	from = strings.ToLower(strings.TrimSpace(from))
 	// Google is asked first, outside the transaction. A failure counts only if the request is no repeat.
-	source, failure := f.appliedImages(ctx, actor, from)
+	source, failure := f.servedImages(ctx, actor, from)
 	return f.deployRelease(ctx, actor, ask, model.CausePromote, canary, from,
 		func(c *change, stack model.Stack) (model.Release, error) {
 			if failure != nil {
@@ -31,43 +30,84 @@ func (f *Fleet) Promote(ctx context.Context, actor model.Actor, ask Ask, from st
 			if err != nil {
 				return model.Release{}, err
 			}
-			return promotion(from, source, want.Spec)
+			release, err := promotion(from, source.containers, want.Spec)
+			if source.differs {
+				release.Warnings = append(release.Warnings, from+" serves other images than its applied version has. Those that it serves are promoted.")
+			}
+			return release, err
 		})
 }
 
-// appliedImages returns the containers of a stack's applied version, with the digests of its revision.
-func (f *Fleet) appliedImages(ctx context.Context, actor model.Actor, ref string) ([]spec.Container, error) {
+// served has the containers that a stack runs.
+type served struct {
+	containers []spec.Container
+	// differs means that their images are not those of the applied version.
+	differs bool
+}
+
+// servedImages asks Google what a stack serves. Each image has the digest of its revision, where there is one.
+func (f *Fleet) servedImages(ctx context.Context, actor model.Actor, ref string) (served, error) {
+	stack, applied, err := f.sourceOfPromotion(ctx, actor, ref)
+	if err != nil {
+		return served{}, err
+	}
+	seen := f.read(ctx, stack)
+	switch live := seen.Reading; {
+	case seen.Failure != "":
+		return served{}, model.Errorf(model.Upstream, "Stoker cannot tell what %s serves. %s", ref, seen.Failure)
+	case live == nil:
+		return served{}, model.Errorf(model.Conflict, "%s is not at Google, so it has no images to promote.", ref).At("from")
+	case applied.Kind == spec.KindJob:
+		return served{live.Spec.Containers, !slices.EqualFunc(live.Spec.Containers, applied.Containers, sameImage)}, nil
+	case len(live.Serving) != 1:
+		return served{}, model.Errorf(model.Conflict, "%s serves %d revisions. Give one of them all the work first.", ref, len(live.Serving)).At("from")
+	}
+	serving := seen.Reading.Serving[0]
+	containers := serving.Spec.Containers
+	if made, err := milestoneOf(ctx, f.store.Reads, stack, serving.Name); err == nil { // Its version names the images' own registries.
+		version, err := f.store.Version(ctx, stack.ID, made.Version)
+		if err != nil {
+			return served{}, err
+		}
+		if serving.Name != seen.Reading.LatestRevision && len(version.Spec.Containers) == len(containers) {
+			containers = version.Spec.Containers
+		}
+	} else if !model.Is(err, model.NotFound) {
+		return served{}, err
+	}
+	source := served{slices.Clone(containers), !slices.EqualFunc(containers, applied.Containers, sameImage)}
+	revision, err := f.clouds[stack.Env].Revision(ctx, workloadName(stack), serving.Name)
+	for i, image := range revision.Images[:min(len(revision.Images), len(containers))] {
+		source.containers[i].Image = withDigestOf(containers[i].Image, image)
+	}
+	return source, fromGoogle(err)
+}
+
+func sameImage(a, b spec.Container) bool { return a.Image == b.Image }
+
+// sourceOfPromotion finds the stack that a promotion names, with its applied spec.
+func (f *Fleet) sourceOfPromotion(ctx context.Context, actor model.Actor, ref string) (model.Stack, *spec.Spec, error) {
 	env, name, whole := strings.Cut(ref, "/")
 	if !whole {
-		return nil, model.Errorf(model.Invalid, "Name the stack to promote from with its environment, as in dev/chat.").At("from")
+		return model.Stack{}, nil, model.Errorf(model.Invalid, "Name the stack to promote from with its environment, as in dev/chat.").At("from")
 	}
 	stack, err := f.stackFor(ctx, actor, env, name)
 	if model.Is(err, model.NotFound) {
-		return nil, model.Errorf(model.NotFound, "There is no stack %.200s to promote from.", ref).At("from")
+		return stack, nil, model.Errorf(model.NotFound, "There is no stack %.200s to promote from.", ref).At("from")
 	} else if err != nil {
-		return nil, err
+		return stack, nil, err
 	}
 	applied, err := appliedSpec(ctx, f.store.Reads, stack)
 	switch {
 	case err != nil:
-		return nil, err
 	case !kinds.Has(stack.Spec, kinds.Containers):
-		return nil, model.Refusal(requireTrait(stack, kinds.Containers)).At("from")
+		err = model.Refusal(requireTrait(stack, kinds.Containers)).At("from")
 	case applied == nil || !stack.Watched():
-		return nil, model.Errorf(model.Conflict, "%s is not deployed, so it has no images to promote.", ref).At("from")
+		err = model.Errorf(model.Conflict, "%s is not deployed, so it has no images to promote.", ref).At("from")
 	case stack.Pin.IsCanary():
-		return nil, model.Errorf(model.Conflict, "%s runs two revisions. Finish or abort its canary first.", ref).At("from")
-	case stack.Back(0).Revision == "":
-		return applied.Containers, nil
-	case f.clouds[env] == nil:
-		return nil, errNoCloud
+		err = model.Errorf(model.Conflict, "%s runs two revisions. Finish or abort its canary first.", ref).At("from")
 	}
-	workload := cloudnames.Workload(stack.HeldKey.Project(), applied.Region, applied.Kind, applied.CloudName())
-	revision, err := f.clouds[env].Revision(ctx, workload, stack.Back(0).Revision)
-	for i, image := range revision.Images[:min(len(revision.Images), len(applied.Containers))] {
-		applied.Containers[i].Image = withDigestOf(applied.Containers[i].Image, image)
-	}
-	return applied.Containers, fromGoogle(err)
+	return stack, applied, err
 }
 
 // withDigestOf keeps the image's own registry, since Google may name its mirror.

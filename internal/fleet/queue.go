@@ -23,13 +23,15 @@ func (c *change) announceQueue(ctx context.Context, stackID string) ([]model.Run
 	return queue, err
 }
 
-// advanceQueue follows the end of a run or a repair. The next run gets its job.
+// advanceQueue follows the end of a run or a repair. Each run that now has none ahead of it gets its job.
 func (c *change) advanceQueue(ctx context.Context, stackID string) error {
 	queue, err := c.announceQueue(ctx, stackID)
-	if err != nil || len(queue) == 0 || queue[0].Status != model.RunQueued {
-		return err
+	for i := 0; i < len(queue) && err == nil; i++ {
+		if queue[i].Status == model.RunQueued && queue[i].Ahead == 0 {
+			err = c.EnqueueRun(ctx, queue[i])
+		}
 	}
-	return c.EnqueueRun(ctx, queue[0])
+	return err
 }
 
 // Cancel ends a run that waits, and asks a running one to stop: after its current step, or at once with force.

@@ -81,15 +81,21 @@ func (f *Fleet) specsSinceSuccess(ctx context.Context, stackID string) (deployed
 	return deployed, unfinished, nil
 }
 
-// Repaired records that a stack's state agrees with the cloud again.
-func (f *Fleet) Repaired(ctx context.Context, actor model.Actor, leaseID string, seen model.Sighting) (model.Stack, error) {
-	return f.editStack(ctx, actor, leaseID, func(stack *model.Stack) {
+// Repaired records that a stack's state agrees with the cloud again, and what the repair read of the workload.
+func (f *Fleet) Repaired(ctx context.Context, actor model.Actor, leaseID string, seen model.Sighting, read model.Observation) (stack model.Stack, err error) {
+	err = f.underLease(ctx, actor, leaseID, func(c *change, h held) error {
+		stack = h.stack
 		if !stack.HoldsResources { // If there is a workload after all, it must not look free.
 			stack.Footprint = f.footprint(stack.Spec, capacity.Of(stack.Spec))
 		}
 		stack.StateSerial++
 		stack.Settle(seen)
+		if err := f.observe(ctx, c, &stack, read, ""); err != nil {
+			return err
+		}
+		return c.saveStack(ctx, stack)
 	})
+	return stack, err
 }
 
 func (f *Fleet) editStack(ctx context.Context, actor model.Actor, leaseID string, edit func(*model.Stack)) (stack model.Stack, err error) {

@@ -2,7 +2,10 @@ package fleet
 
 import (
 	"context"
+	"time"
 
+	"github.com/stoker/stoker/internal/capacity"
+	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/programs/spec"
@@ -50,7 +53,7 @@ func (c *change) wakeFromBackup(ctx context.Context) error {
 }
 
 // holdAutomation keeps a restored schedule from waking a stack that was parked since the backup, and a
-// restored expiry from destroying one that was extended.
+// restored expiry from destroying one that was extended. It also drops what was observed, which is out of date.
 func (c *change) holdAutomation(ctx context.Context) error {
 	stacks, err := c.AllStacks(ctx, store.StackFilter{Actor: model.System})
 	if err != nil {
@@ -61,14 +64,49 @@ func (c *change) holdAutomation(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		stack.Observed, stack.Restored, stack.Recount, stack.UnconfirmedSplit = model.Observed{}, true, false, ""
+		stack.Observed.NextAt = c.now
 		acts := want.Spec.Schedule != nil || want.Spec.Drift.Action == spec.DriftRevert || stack.Override != nil || stack.Expiry != nil || stack.Unsure
-		if !acts || !stack.HoldsResources || stack.Hold != nil {
-			continue
+		if acts && (stack.HoldsResources || stack.Expiry != nil) {
+			stack.Hold = restoreHold(c.now)
 		}
-		stack.Hold = &model.Hold{Since: c.now, By: model.System.Name, Reason: "Stoker was restored from a backup, and does not know what was decided since."}
 		if err := c.saveStack(ctx, stack); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func restoreHold(now time.Time) *model.Hold {
+	return &model.Hold{Since: now, By: model.System.Name, Reason: "Stoker was restored from a backup, and does not know what was decided since."}
+}
+
+// settleRestore lets the first read after a restore win over the backup: a stack that is off stays off, and one that has
+// fewer instances gets no more, until a person says so.
+func settleRestore(stack *model.Stack, want wanted, now time.Time) {
+	o := stack.Observed
+	if o.Exists && want.cronName() != "" && o.Cron == "" { // Whether it is parked is still unknown.
+		return
+	}
+	stack.Restored = false
+	if !o.Exists || !kinds.Has(want.Spec, kinds.Capacity) {
+		return
+	}
+	awake := *stack
+	awake.Intent, awake.Hold = model.IntentRunning, nil
+	expected := capacity.At(want.Spec, awake, now)
+	emptyPool := want.Spec.Kind == spec.KindWorkerPool && o.Off
+	switchedOff := o.Capacity.Source == model.Parked || o.Cron == model.CronPaused || (emptyPool && expected.Counted() && expected.Instances > 0)
+	switch {
+	case switchedOff:
+		stack.Intent, stack.Override, stack.Capacity = model.IntentParked, nil, model.Capacity{Source: model.Parked}
+	case stack.Intent == model.IntentParked && (o.Off || stack.Unsure):
+	case stack.Intent == model.IntentParked: // It has been resumed since.
+		stack.Intent, stack.Expired, stack.Capacity, stack.Hold = model.IntentRunning, false, expected, restoreHold(now)
+		if o.FallsShortOf(expected) {
+			stack.Capacity = o.Capacity
+		}
+	case o.FallsShortOf(expected) || o.FallsShortOf(want.Capacity):
+		stack.Capacity, stack.Hold = o.Capacity, restoreHold(now)
+	}
 }

@@ -26,8 +26,14 @@ type Rollback struct {
 // RollBack moves all traffic or instances to an earlier revision, or deploys a job's earlier spec. It goes first in the queue.
 func (f *Fleet) RollBack(ctx context.Context, actor model.Actor, r Rollback) (model.Run, error) {
 	r.Revision = strings.ToLower(strings.TrimSpace(r.Revision))
+	oneStep := r.Revision == "" && r.Version == 0
+	if oneStep {
+		if err := f.lookNow(ctx, actor, r.Ask); err != nil {
+			return model.Run{}, err
+		}
+	}
 	return f.once(ctx, actor, model.ActRollBack, r.Ask, r, func(c *change, stack model.Stack) (run model.Run, err error) {
-		run = model.Run{Operation: model.OpSplit, Cause: model.CauseRollback, Release: &model.Release{LetFinish: r.LetFinish}}
+		run = model.Run{Operation: model.OpSplit, Cause: model.CauseRollback, Release: &model.Release{LetFinish: r.LetFinish, OneStep: oneStep}}
 		if stack.Spec.Kind == spec.KindJob {
 			run.Operation = model.OpUp
 		}
@@ -50,8 +56,11 @@ type RollbackPlan struct {
 	Stops *model.Run
 }
 
-// PlanRollback changes nothing.
+// PlanRollback changes nothing at Google.
 func (f *Fleet) PlanRollback(ctx context.Context, actor model.Actor, r Rollback) (plan RollbackPlan, err error) {
+	if err := f.lookNow(ctx, actor, r.Ask); err != nil {
+		return plan, err
+	}
 	stack, err := f.stackFor(ctx, actor, r.Env, r.Name)
 	if err != nil {
 		return plan, err
@@ -70,8 +79,8 @@ func (f *Fleet) PlanRollback(ctx context.Context, actor model.Actor, r Rollback)
 	if err != nil {
 		return plan, err
 	}
-	if len(queue) > 0 && yieldsToRollback(queue[0]) {
-		plan.Stops = &queue[0]
+	if running := runningInMainLane(queue); yieldsToRollback(running) {
+		plan.Stops = &running
 	}
 	earlier, err := earlierSpec(ctx, f.store.Reads, stack, *applied, plan.To)
 	plan.Diff = spec.Diff(applied, &earlier)
@@ -79,21 +88,33 @@ func (f *Fleet) PlanRollback(ctx context.Context, actor model.Actor, r Rollback)
 }
 
 func yieldsToRollback(run model.Run) bool {
-	return run.Status == model.RunRunning && !run.GoesBack() && !run.Parks() && run.Operation != model.OpDestroy
+	return run.Status == model.RunRunning && run.Lane == model.MainLane && !run.GoesBack() && !run.Parks() && run.Operation != model.OpDestroy
 }
 
-// usualTarget is what was applied last if a deployment has been begun since, and else the one before it.
-func usualTarget(stack model.Stack, queue []model.Run) model.Milestone {
-	switch other := slices.IndexFunc(queue, model.Run.GoesBack); {
-	case other >= 0: // Two people who roll back at once mean one rollback.
-		return queue[other].Release.To
-	case stack.Pin.IsCanary():
-		return stack.Pin.Milestone
-	case stack.HalfFinished() || (len(queue) > 0 && queue[0].Status == model.RunRunning && queue[0].Operation == model.OpUp):
-		return stack.Back(0)
-	default:
-		return stack.Back(1)
+// usualTarget is what was applied last if a deployment has been begun since, in Stoker or by hand, and else the one before it.
+func usualTarget(ctx context.Context, db store.Reads, stack model.Stack, queue []model.Run) (model.Milestone, error) {
+	if other := slices.IndexFunc(queue, model.Run.GoesBack); other >= 0 { // Two people who roll back at once mean one rollback.
+		return queue[other].Release.To, nil
 	}
+	if stack.Pin.IsCanary() {
+		return stack.Pin.Milestone, nil
+	}
+	if stack.HalfFinished() || isUp(runningInMainLane(queue)) || deployedByHand(stack) {
+		return stack.Back(0), nil
+	}
+	if stack.Pin.RolledBack() { // Whoever was told that it had failed asks for the same rollback again.
+		if last, err := db.Run(ctx, stack.Pin.RunID); err != nil || last.Status != model.RunSucceeded {
+			return stack.Pin.Milestone, err
+		}
+	}
+	return stack.Back(1), nil
+}
+
+func deployedByHand(stack model.Stack) bool {
+	if stack.Spec.Kind == spec.KindJob {
+		return slices.ContainsFunc(model.Paths(stack.Drift.Open()), drift.InRevision)
+	}
+	return !stack.Observed.Outdated && stack.DeployedByHand(stack.Observed.LatestRevision, stack.Observed.Revisions)
 }
 
 func (r Rollback) target(ctx context.Context, db store.Reads, stack model.Stack, queue []model.Run) (to model.Milestone, err error) {
@@ -112,7 +133,7 @@ func (r Rollback) target(ctx context.Context, db store.Reads, stack model.Stack,
 			err = model.Errorf(model.Invalid, "No deployment of %s that succeeded had version %d.", stack.Ref(), r.Version).At("version")
 		}
 	default:
-		if to = usualTarget(stack, queue); to.Version == 0 {
+		if to, err = usualTarget(ctx, db, stack, queue); err == nil && to.Version == 0 {
 			err = model.Errorf(model.Conflict, "%s has nothing earlier to go back to.", stack.Ref())
 		}
 	}
@@ -129,10 +150,11 @@ func milestoneOf(ctx context.Context, db store.Reads, stack model.Stack, revisio
 
 // refuseToCutOff leaves alone a replacement, whose first step deletes what a rollback would go back to.
 func refuseToCutOff(ctx context.Context, db store.Reads, stack model.Stack, queue []model.Run) error {
-	if len(queue) == 0 || !queue[0].Touched || queue[0].Operation != model.OpUp {
+	running := runningInMainLane(queue)
+	if !running.Touched || !isUp(running) {
 		return nil
 	}
-	version, err := db.Version(ctx, stack.ID, queue[0].Version)
+	version, err := db.Version(ctx, stack.ID, running.Version)
 	if err == nil && stack.IsReplacedBy(version.Spec) {
 		err = model.Errorf(model.Conflict, "%s is being replaced, and its revisions go with it. Let that end, and then deploy an earlier spec.", stack.Ref())
 	}
@@ -184,7 +206,7 @@ func (c *change) goFirst(ctx context.Context, rollback model.Run) error {
 	queue, err := c.Queue(ctx, rollback.StackID)
 	for i := 0; i < len(queue) && err == nil; i++ {
 		switch run := queue[i]; {
-		case run.GoesBack():
+		case run.GoesBack() || run.Lowers():
 		case run.Status == model.RunQueued:
 			err = c.MoveToEnd(ctx, run)
 		case yieldsToRollback(run) && !rollback.Release.LetFinish:
@@ -195,13 +217,4 @@ func (c *change) goFirst(ctx context.Context, rollback model.Run) error {
 		return err
 	}
 	return c.advanceQueue(ctx, rollback.StackID)
-}
-
-// RollbackWaits tells whether a repair should give its stack up. One may wait half an hour for a start that hangs.
-func (f *Fleet) RollbackWaits(ctx context.Context, actor model.Actor, stackID string) (bool, error) {
-	if err := requireSystem(actor); err != nil {
-		return false, err
-	}
-	queue, err := f.store.Queue(ctx, stackID)
-	return len(queue) > 0 && queue[0].GoesBack() && queue[0].Operation == model.OpSplit, err
 }

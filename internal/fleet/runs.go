@@ -143,6 +143,7 @@ func (f *Fleet) enter(ctx context.Context, c *change, a Assignment) (model.Run, 
 	if err != nil {
 		return run, err
 	}
+	run.Lane = a.lane(queue, c.now)
 	awaiting, err := c.Awaiting(ctx, model.System, stack.ID)
 	// What is deployed may be another by the time that such a run starts.
 	mayPass := run.FromApplied() && run.Operation != model.OpResolve && run.Operation != model.OpSplit && !run.GoesBack() &&
@@ -153,7 +154,7 @@ func (f *Fleet) enter(ctx context.Context, c *change, a Assignment) (model.Run, 
 	case run.Automatic(): // Nobody would hear of a refusal, so the run fails in the history. A stack has one at a time.
 	case a.Refusal != nil && !mayPass:
 		return run, a.refusal()
-	case len(queue) >= maxQueuePerStack && (!run.GoesBack() || len(queue) >= 2*maxQueuePerStack):
+	case len(inLane(queue, run.Lane)) >= maxQueuePerStack && (!run.GoesBack() || len(queue) >= 2*maxQueuePerStack):
 		return run, model.Errorf(model.Busy, "%s already has %d runs waiting.", stack.Ref(), len(queue))
 	case run.Approval.Wanted() && len(awaiting) >= maxQueuePerStack:
 		return run, model.Errorf(model.Busy, "%s already has %d runs that await approval.", stack.Ref(), len(awaiting))
@@ -171,14 +172,19 @@ func (f *Fleet) enter(ctx context.Context, c *change, a Assignment) (model.Run, 
 	}
 	if run.GoesBack() && !run.Approval.Wanted() {
 		err = c.goFirst(ctx, run)
-	} else if len(queue) == 0 {
-		err = c.EnqueueRun(ctx, run)
+	} else if run.Lowers() {
+		err = c.supersede(ctx, run, queue)
 	}
 	if err != nil {
 		return run, err
 	}
 	if run, err = c.Run(ctx, run.ID); err != nil {
 		return run, err
+	}
+	if run.Ahead == 0 && (!run.GoesBack() || run.Approval.Wanted()) {
+		if err := c.EnqueueRun(ctx, run); err != nil {
+			return run, err
+		}
 	}
 	if err := c.auditRun(ctx, run, model.Accepted); err != nil {
 		return run, err

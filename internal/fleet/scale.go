@@ -96,8 +96,14 @@ func (f *Fleet) addToBatch(ctx context.Context, c *change, actor model.Actor, st
 		parked = run.Parks() || (parked && run.Cause != model.CauseResume)
 	}
 	run := model.Run{Operation: model.OpScale, Cause: model.CauseResume}
-	switch deploys := slices.ContainsFunc(queue, func(run model.Run) bool { return run.Operation == model.OpUp }); {
-	case park == parked || (!stack.HoldsResources && !deploys):
+	stillOn := stack.Observed.Awake() || stack.Lowering != nil
+	parkWaits := slices.ContainsFunc(queue, func(run model.Run) bool { return run.Parks() && !run.Automatic() })
+	switch {
+	case !stack.HoldsResources && !slices.ContainsFunc(queue, isUp):
+		return nil
+	case park && parked && stillOn && !parkWaits: // An earlier park has failed, or someone has undone it.
+		run.Cause = model.CausePark
+	case park == parked:
 		return nil
 	case park:
 		run.Cause = model.CausePark
@@ -119,7 +125,7 @@ func (a Assignment) scaleObstacle() *model.RunError {
 	switch lacking := requireTrait(stack, kinds.Capacity); {
 	case lacking != nil:
 		return &model.RunError{Code: model.ErrorNotScalable, Message: lacking.Error()}
-	case a.Run.Parks() && (stack.HoldsResources || stack.Intent != model.IntentAbsent):
+	case a.Run.Parks() && (stack.HoldsResources || a.deploymentPending || stack.Intent != model.IntentAbsent):
 	case a.Run.Cause == model.CauseResume && stack.Intent == model.IntentParked:
 	case stack.Intent == model.IntentAbsent || !stack.HoldsResources:
 		return notDeployed(stack)
@@ -142,36 +148,49 @@ func notDeployed(stack model.Stack) *model.RunError {
 	return &model.RunError{Code: model.ErrorNotDeployed, Message: stack.Ref() + " is not deployed, or is meant to be destroyed. Deploy it first."}
 }
 
-// endScale makes what a person asked for the wanted state only once Google has done it. After any other
-// end the capacity is in doubt, and automation goes back to the one in force.
-func (f *Fleet) endScale(ctx context.Context, c *change, h *held, outcome Outcome) error {
-	run, stack := &h.run, &h.stack
-	if run.Status != model.RunSucceeded {
+// obey makes what a scale run asks for the desired state.
+func (f *Fleet) obey(ctx context.Context, c *change, stack *model.Stack, run *model.Run) error {
+	stack.Obey(*run)
+	if run.Cause != model.CauseScale {
 		return nil
 	}
-	want, err := wantOf(ctx, c.Reads, *stack)
-	if err != nil {
+	applied, err := appliedSpec(ctx, c.Reads, *stack)
+	if err != nil || applied == nil || run.Order.Instances == applied.Count() {
 		return err
 	}
-	if run.Cause == model.CauseScale && run.Order.Instances != want.Spec.Count() {
-		next := capacity.Counting(want.Spec, run.Order.Instances)
-		if err := f.amend(ctx, c, stack, next, run.Actor); err != nil {
-			return err
-		}
-		run.Version, want.Spec = stack.AppliedVersion, next
-	}
-	if !run.Parks() { // A park holds from its start, so that one which fails is tried again.
-		stack.Obey(*run)
-	}
+	err = f.amend(ctx, c, stack, capacity.Counting(*applied, run.Order.Instances), run.Actor)
+	run.Version = stack.AppliedVersion
+	return err
+}
+
+// endScale makes a raise the desired state only once Google has done it. After any other end the capacity is in doubt,
+// and automation sets the one in force: the old one after a raise, and the new one after a lowering.
+func (f *Fleet) endScale(ctx context.Context, c *change, h *held, outcome Outcome) error {
+	run, stack := &h.run, &h.stack
 	if run.Touched { // A scan that read the old count must not be believed.
 		stack.StateSerial++
 	}
-	stack.Drift.Deep = slices.DeleteFunc(stack.Drift.Deep, func(f model.Field) bool { return f.Path == drift.PausedPath })
-	stack.Capacity, stack.Unsure = outcome.Capacity, false
-	if stack.ResourceUID == "" {
+	if run.Status != model.RunSucceeded {
+		stack.Unsure = stack.Unsure || (run.Touched && stack.HoldsResources)
 		return nil
 	}
-	if stack.Footprint = f.footprint(want.Routed(), stack.Capacity); want.Attempted != nil {
+	if !run.Lowers() && !run.Parks() {
+		if err := f.obey(ctx, c, stack, run); err != nil {
+			return err
+		}
+	}
+	stack.Unsure, stack.Lowering = false, nil
+	if stack.Intent == model.IntentAbsent && !stack.HoldsResources { // It was destroyed meanwhile.
+		return nil
+	}
+	stack.Capacity = outcome.Capacity
+	stack.Drift.Deep = slices.DeleteFunc(stack.Drift.Deep, func(f model.Field) bool { return f.Path == drift.PausedPath })
+	want, err := wantOf(ctx, c.Reads, *stack)
+	if err != nil || stack.ResourceUID == "" {
+		return err
+	}
+	stack.Footprint = f.footprintFor(want.Routed(), stack.Capacity, lasts(*stack, want.Spec, stack.Capacity, c.now))
+	if want.Attempted != nil {
 		stack.Footprint = stack.Footprint.Covering(f.footprint(*want.Attempted, stack.Capacity))
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 )
@@ -111,6 +112,8 @@ type Errand struct {
 	Environments []model.Environment
 	// Stacks are those to look for, as they were before anything was read.
 	Stacks []model.Stack
+	// Crons has the names of the crons to read too, by their stacks' ids.
+	Crons map[string]string
 }
 
 // StartScan gives a replica the next scan. One runs at a time in the whole installation, so it answers
@@ -139,5 +142,11 @@ func (f *Fleet) StartScan(ctx context.Context, actor model.Actor, replicaID stri
 	errand.Environments = slices.DeleteFunc(slices.Clone(f.environments), func(env model.Environment) bool { return errand.Env != "" && env.Name != errand.Env })
 	errand.Stacks, err = f.store.AllStacks(ctx, store.StackFilter{Actor: actor, Env: errand.Env, Name: errand.Stack})
 	errand.Stacks = slices.DeleteFunc(errand.Stacks, func(stack model.Stack) bool { return !stack.Watched() })
+	errand.Crons = map[string]string{}
+	for i := 0; i < len(errand.Stacks) && err == nil; i++ {
+		var subject cloudrun.Subject
+		subject, err = subjectOf(ctx, f.store.Reads, errand.Stacks[i])
+		errand.Crons[subject.ID] = subject.Cron
+	}
 	return errand, err
 }

@@ -142,7 +142,7 @@ func TestARestoredStackIsNeitherWokenNorMadeAgain(t *testing.T) {
 		b.after(7*time.Hour, "")
 
 		lease := model.Lease{ID: "repair", ReplicaID: *b.replica, StackID: b.stack().ID}
-		b.check(errors.Join(errorOf(b.StartRepair(ctx, model.System, lease)), errorOf(b.Repaired(ctx, model.System, lease.ID, model.Sighting{})), b.EndRepair(ctx, model.System, lease.ID)))
+		b.check(errors.Join(errorOf(b.StartRepair(ctx, model.System, lease)), errorOf(b.Repaired(ctx, model.System, lease.ID, model.Sighting{}, model.Observation{})), b.EndRepair(ctx, model.System, lease.ID)))
 		b.check(errorOf(b.ReleaseHold(ctx, admin, "dev", "pool")))
 		b.want(b.scan(-1).Stacks[0].Drift.Status() == model.DriftMissing, "it is not reported as missing")
 		b.after(12*time.Hour, "")

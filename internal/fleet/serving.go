@@ -10,7 +10,7 @@ import (
 
 // applyRelease follows a release that has been carried out, while the stack still has the version that it began from.
 func (f *Fleet) applyRelease(ctx context.Context, c *change, stack *model.Stack, run model.Run) error {
-	if run.Release == nil || run.Version == stack.AppliedVersion {
+	if run.Release == nil || run.Version == stack.AppliedVersion || run.Version == run.BaseVersion {
 		return nil
 	}
 	version, err := c.Version(ctx, stack.ID, run.Version)
@@ -41,24 +41,34 @@ func noteDeployed(s *model.Serving, run model.Run, pin *model.Pin) {
 	}
 }
 
-// endSplit counts a rollback as done unless Google refused it. If it is not after all, that shows as drift; the other way
-// round, a revert would bring the bad revision back.
+// endSplit gives effect to a run that a read has confirmed. Any other may still have reached Google, so later reads
+// look for its split.
 func (f *Fleet) endSplit(ctx context.Context, c *change, h *held) error {
-	run, stack := &h.run, &h.stack
-	if stack.Shifting = false; !run.Touched {
+	switch {
+	case !h.run.Touched:
+		return nil
+	case h.run.Status == model.RunSucceeded:
+		return f.applySplit(ctx, c, &h.stack, &h.run)
+	default:
+		h.stack.StateSerial++
+		h.stack.UnconfirmedSplit = h.run.ID
 		return nil
 	}
-	stack.StateSerial++
-	if refused := run.Error != nil && run.Error.Code == model.ErrorGoogle; run.Status != model.RunSucceeded && (refused || !run.GoesBack()) {
-		return nil
-	}
+}
+
+// applySplit records that Google has carried out a run's split.
+func (f *Fleet) applySplit(ctx context.Context, c *change, stack *model.Stack, run *model.Run) error {
 	before, err := wantOf(ctx, c.Reads, *stack)
 	if err != nil {
 		return err
 	}
+	stack.StateSerial++
+	stack.Shifting, stack.UnconfirmedSplit = false, ""
 	pin := Assignment{Run: *run, Stack: *stack}.Pin("")
-	if run.Revision = stack.Back(0).Revision; run.GoesBack() {
-		if pin.Shelved = []int{stack.AppliedVersion}; stack.Pin.RolledBack() {
+	run.Revision = stack.Back(0).Revision
+	if run.GoesBack() {
+		pin.Shelved = []int{stack.AppliedVersion}
+		if stack.Pin.RolledBack() {
 			pin.Shelved = stack.Pin.Shelved
 		}
 		if before.attempted != 0 && !slices.Contains(pin.Shelved, before.attempted) {
@@ -68,12 +78,17 @@ func (f *Fleet) endSplit(ctx context.Context, c *change, h *held) error {
 		stack.Unsure = stack.Unsure || (before.Attempted != nil && !slices.Equal(before.Attempted.Week(), before.Spec.Week()))
 		// The next deployment must make a revision, even of the very spec that was rolled back.
 		stack.Status, stack.Rollout, run.Revision = model.StackDeployed, stack.Rollout+1, pin.Revision
-		if stack.Reach(pin.Milestone); stack.Outputs != nil {
+		stack.Destroying = false
+		stack.Reach(pin.Milestone)
+		if stack.Outputs != nil {
 			stack.Outputs["readyRevision"] = pin.Revision
 		}
 	}
 	stack.Pin = pin
 	if err := f.applyRelease(ctx, c, stack, *run); err != nil {
+		return err
+	}
+	if err := f.keepLoweredCount(ctx, c, stack, *run); err != nil {
 		return err
 	}
 	after, err := wantOf(ctx, c.Reads, *stack)

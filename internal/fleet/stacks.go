@@ -21,7 +21,7 @@ type Stack struct {
 func (f *Fleet) priced(stack model.Stack) Stack {
 	live := CostOf(stack.Footprint)
 	live.Unpriced = !kinds.Has(stack.Spec, kinds.Price)
-	return Stack{stack, cost.Of(stack.Spec, f.catalog), live}
+	return Stack{stack.AsShown(), cost.Of(stack.Spec, f.catalog), live}
 }
 
 // CostOf is the price in a footprint.

@@ -74,19 +74,27 @@ func (f *Fleet) recordScanned(ctx context.Context, c *change, before model.Stack
 			report.Stacks = append(report.Stacks, stack.Reported())
 		}
 		return nil
-	case before.NeedsRepair || stack.NeedsRepair || stack.StateSerial != before.StateSerial:
+	case changedSince(before, stack):
 		report.Skipped = append(report.Skipped, model.StackDrift{Env: stack.Env, Name: stack.Name, Team: stack.Team})
 		return nil
-	case stack.Drift.CheckedAt.Equal(before.Drift.CheckedAt): // Else a deep check has looked since.
-		if err := f.observe(ctx, c, &stack, seen); err != nil {
+	case stack.Drift.CheckedAt.Equal(before.Drift.CheckedAt): // Else another read has been recorded since.
+		if err := f.observeSince(ctx, c, before, &stack, seen); err != nil {
 			return err
 		}
 	}
-	if err := f.revertUnasked(ctx, c, &stack); err != nil {
-		return err
-	}
-	if before.Drift.Gone() && !stack.Drift.Gone() {
+	stack.DueAt = model.Earliest(stack.DueAt, stack.Observed.NextAt)
+	cameBack := before.Drift.Gone() && !stack.Drift.Gone()
+	if cameBack || stack.Unsure || stack.Woken() || before.Restored || stack.Status != before.Status || stack.AppliedVersion != before.AppliedVersion {
 		stack.DueAt = c.now
+	}
+	if stack.NeedsRepair { // What is observed of it is up to date, but a difference may be Stoker's own work.
+		report.Skipped = append(report.Skipped, model.StackDrift{Env: stack.Env, Name: stack.Name, Team: stack.Team})
+		return c.UpdateStack(ctx, stack)
+	}
+	if seen.Reading != nil && stack.ResourceUID == "" { // It was taken for deleted.
+		stack.NeedsRepair = true
+	} else if err := f.revertUnasked(ctx, c, &stack); err != nil {
+		return err
 	}
 	if report.Checked[stack.Env+"/"+stack.Team]++; stack.Drift.Noteworthy() {
 		report.Stacks = append(report.Stacks, stack.Reported())
@@ -112,8 +120,18 @@ func (f *Fleet) recordOthers(ctx context.Context, c *change, env model.Environme
 			holder, err := c.StackOfResource(ctx, model.KeyOf(env.Project, live.Spec))
 			if err != nil && !model.Is(err, model.NotFound) {
 				return err
-			} else if err == nil && others[i].BelongsTo(holder) && (holder.HoldsResources || holder.UpdatedAt.After(began)) {
-				continue
+			}
+			if isOwn := err == nil && others[i].BelongsTo(holder); isOwn {
+				if holder.NeedsRepair || holder.UpdatedAt.After(began) || holder.HeldKey == model.KeyOf(env.Project, live.Spec) {
+					continue
+				}
+				// Google made it after the stack's last repair had looked. Another repair takes it back.
+				if holder.ResourceUID == "" {
+					holder.NeedsRepair = true
+					if err := c.saveStack(ctx, holder); err != nil {
+						return err
+					}
+				}
 			}
 			watch.Unmanaged = append(watch.Unmanaged, model.Unmanaged{
 				Collection: collection, ResourceName: live.Spec.Name, GPU: live.Spec.GPU.Type, Footprint: f.footprint(live.Spec, live.Capacity),

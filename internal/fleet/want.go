@@ -3,10 +3,9 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/stoker/stoker/internal/capacity"
-	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
@@ -51,20 +50,12 @@ func wantOf(ctx context.Context, db store.Reads, stack model.Stack) (w wanted, e
 	return w, nil
 }
 
-// footprint is what a spec takes while a capacity holds. Its month is that of the spec's whole week.
-func (f *Fleet) footprint(s spec.Spec, c model.Capacity) model.Footprint {
-	if c.Source == model.Parked {
-		return model.Footprint{}
+// cronName is the full name of the job's cron, or empty if neither the version in force nor an unfinished up has one.
+func (w wanted) cronName() string {
+	for _, s := range []*spec.Spec{w.Attempted, &w.Spec} {
+		if s != nil && s.Job != nil && s.Job.Cron != "" {
+			return cloudnames.CronName(w.Project, w.StackID, *s)
+		}
 	}
-	fixed := capacity.Fixed(s, c)
-	hour, month := cost.Of(fixed, f.catalog), cost.Of(s, f.catalog)
-	footprint := model.Footprint{HourlyMin: hour.HourlyMin, HourlyMax: hour.HourlyMax, MonthlyMin: month.MonthlyMin, MonthlyMax: month.MonthlyMax}
-	if s.GPU != nil {
-		footprint.GPUsMin, footprint.GPUsMax = fixed.InstanceRange()
-	}
-	if s.Schedule != nil && (c.Source == model.FromSchedule || c.Source == model.FromSpec) {
-		peak := cost.Of(capacity.Counting(fixed, slices.Max(s.Week())), f.catalog)
-		footprint.HourlySaved = max(0, peak.HourlyMin-hour.HourlyMin)
-	}
-	return footprint
+	return ""
 }

@@ -2,9 +2,7 @@ package fleet
 
 import (
 	"context"
-	"slices"
 
-	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -69,6 +67,7 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 				return f.await(ctx, c, &a.Run)
 			}
 		}
+		lease.Lane = run.Lane
 		isNew, err := f.claim(ctx, c, stack, lease)
 		if err != nil {
 			return err
@@ -79,7 +78,7 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 		if err := a.addPreview(ctx, c); err != nil || !isNew {
 			return err
 		}
-		return c.start(ctx, &a)
+		return f.start(ctx, c, &a)
 	})
 	if err == nil && moot != "" {
 		err = model.Errorf(model.Conflict, "%s", moot)
@@ -87,7 +86,7 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 	return a, err
 }
 
-func (c *change) start(ctx context.Context, a *Assignment) error {
+func (f *Fleet) start(ctx context.Context, c *change, a *Assignment) error {
 	if err := a.Run.Start(a.Stack.AppliedVersion, c.now); err != nil {
 		return err
 	}
@@ -98,20 +97,19 @@ func (c *change) start(ctx context.Context, a *Assignment) error {
 	if err := c.storeRelease(ctx, a); err != nil {
 		return err
 	}
-	a.Run.Capacity = a.target()
+	a.Run.Capacity = a.targetAt(c.now)
 	switch {
 	case a.Run.Operation == model.OpDestroy:
-		a.Stack.Intent, a.Stack.Override, a.Stack.Expired, a.Stack.Drift = model.IntentAbsent, nil, false, model.Drift{}
 		if err := c.voidRequests(ctx, a.Stack.ID, func(model.Run) string { return "The stack has been destroyed since." }); err != nil {
 			return err
 		}
-	case a.Run.Parks():
-		a.Stack.Obey(a.Run)
-	default:
-		return c.saveStatus(ctx, a.Run)
-	}
-	if err := c.saveStack(ctx, a.Stack); err != nil {
-		return err
+	case a.Run.Lowers() || a.Run.Parks():
+		if err := f.beginLowering(ctx, c, a); err != nil {
+			return err
+		}
+		if err := c.saveStack(ctx, a.Stack); err != nil {
+			return err
+		}
 	}
 	return c.saveStatus(ctx, a.Run)
 }
@@ -128,6 +126,11 @@ func (f *Fleet) BeginChange(ctx context.Context, actor model.Actor, leaseID stri
 			return err
 		}
 		h.run.Touched = true
+		if h.run.Operation == model.OpUp { // A lowering may have come since its program was built.
+			inForce := Assignment{Run: h.run, Stack: h.stack, Spec: version.Spec}.targetAt(c.now)
+			h.stack.Recount = inForce.Below(h.run.Capacity)
+			h.stack.Observed.NextAt = nextRead(h.stack, c.now)
+		}
 		h.stack.BeginChange(h.run.Operation, f.footprint(version.Spec, h.run.Capacity))
 		if err := c.DeletePlans(ctx, h.stack.ID); err != nil {
 			return err
@@ -162,6 +165,9 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 	} else if outcome.Status == model.RunAwaitingApproval {
 		outcome = Outcome{Status: model.RunCancelled}
 	}
+	if run.Operation == model.OpScale && !run.Lowers() && run.Cancellation == model.CancelNow { // A lowering may have superseded it.
+		outcome.Status, outcome.Error = model.RunCancelled, nil
+	}
 	if err := run.Finish(outcome.Status, c.now); err != nil {
 		return err
 	}
@@ -177,7 +183,7 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 	if err := f.conclude(ctx, c, &h, outcome); err != nil {
 		return err
 	}
-	if h.stack.NeedsRepair {
+	if h.stack.NeedsRepair && run.Lane == model.MainLane {
 		if err := c.EnqueueRepair(ctx, h.stack.ID); err != nil {
 			return err
 		}
@@ -186,71 +192,4 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 		return err
 	}
 	return c.advanceQueue(ctx, h.stack.ID)
-}
-
-// conclude stores what a run that has ended means for its stack.
-func (f *Fleet) conclude(ctx context.Context, c *change, h *held, outcome Outcome) (err error) {
-	run, stack := &h.run, &h.stack
-	switch {
-	case run.Operation == model.OpScale:
-		err = f.endScale(ctx, c, h, outcome)
-	case run.Operation == model.OpSplit:
-		err = f.endSplit(ctx, c, h)
-	case run.Touched:
-		err = f.endChange(ctx, c, *run, stack, outcome)
-	case run.Operation == model.OpDrift && run.Status == model.RunSucceeded:
-		stack.Drift.Deep, stack.Drift.DeepCheckedAt = outcome.Deep, c.now
-	}
-	if err == nil && outcome.Observation != nil && stack.Watched() {
-		if err = f.observe(ctx, c, stack, *outcome.Observation); err == nil && run.Operation == model.OpDrift {
-			err = f.revertUnasked(ctx, c, stack)
-		}
-	}
-	// The provider cannot say a service's fixed count of 0, and leaves it to Google to mean that.
-	if run.Operation == model.OpUp && run.Cause != model.CauseRevert && run.Status == model.RunSucceeded && run.Capacity.Source == model.Parked {
-		stack.Unsure = slices.ContainsFunc(model.Paths(stack.Drift.Fields), drift.IsCapacity)
-	}
-	if err == nil {
-		err = noteEnd(ctx, c, stack, *run)
-	}
-	if err != nil {
-		return err
-	}
-	if stack.DueAt = c.now; run.Writes() {
-		stack.UpdatedAt = c.now
-	}
-	return c.UpdateStack(ctx, *stack)
-}
-
-func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack *model.Stack, outcome Outcome) error {
-	version, err := c.Version(ctx, stack.ID, run.Version)
-	if err != nil {
-		return err
-	}
-	deployed := run.Operation == model.OpUp && run.Status == model.RunSucceeded
-	if deployed {
-		if err := f.applyRelease(ctx, c, stack, run); err != nil {
-			return err
-		}
-	}
-	stack.EndChange(run, stack.ResourceKey.MovedTo(version.Spec), f.footprint(outcome.Pin.Over(version.Spec), run.Capacity), outcome.Outputs)
-	if deployed {
-		if stack.Drift = (model.Drift{DeepCheckedAt: stack.Drift.DeepCheckedAt, Deep: outcome.Deep, Accepted: stack.Drift.Accepted, Rounds: stack.Drift.Rounds}); run.Cause != model.CauseRevert {
-			stack.Drift.Rounds = nil
-		}
-		if err := f.markDeployed(ctx, c, stack.ID, outcome.Secrets); err != nil {
-			return err
-		}
-	}
-	if outcome.Seen != nil {
-		stack.Settle(*outcome.Seen)
-	}
-	if !deployed {
-		return nil
-	}
-	noteDeployed(&stack.Serving, run, outcome.Pin)
-	if stack.AsFound = outcome.AsFound; run.Cause == model.CauseTakeover {
-		return c.dropUnmanaged(ctx, *stack)
-	}
-	return nil
 }

@@ -59,14 +59,51 @@ type Override struct {
 	Instances int       `json:"instances"`
 	Until     time.Time `json:"until"`
 	By        string    `json:"by"`
+	// DuringHold lets it end on time: whoever set it knew of the hold.
+	DuringHold bool `json:"duringHold,omitempty" doc:"It was set while the stack was on hold, which does not put its end off."`
 }
 
-// Hold pauses all automation on a stack.
+// Hold stops the clock for a stack's automation. A lowering that has begun, or that a person asks for, goes on.
 type Hold struct {
 	Since  time.Time `json:"since"`
-	Until  time.Time `json:"until,omitzero" required:"false" doc:"Left out if it lasts until it is released."`
+	Until  time.Time `json:"until,omitzero" required:"false" doc:"Left out only for a hold that Stoker placed, which lasts until it is released."`
 	By     string    `json:"by"`
 	Reason string    `json:"reason,omitempty"`
+}
+
+// UsualHold is how long a hold lasts unless its end is given.
+const UsualHold = 24 * time.Hour
+
+// OnlyLowers tells whether there is a hold, and Stoker placed it because it does not know what people have decided.
+// Such a hold has no end. It leaves the clock running, and lets automation lower counts, but raise and delete nothing.
+func (h *Hold) OnlyLowers() bool { return h != nil && h.By == System.Name }
+
+// StopsClock tells whether there is a hold, and a person placed it.
+func (h *Hold) StopsClock() bool { return h != nil && !h.OnlyLowers() }
+
+// Lowering is a park or a lower count that no read has confirmed yet. Its JSON is both stored and sent.
+type Lowering struct {
+	Since time.Time `json:"since"`
+	// Overdue is set by the first failure, or after LoweringPatience.
+	Overdue bool      `json:"overdue" doc:"A try has failed, or it has taken over a minute. Stoker goes on trying."`
+	Error   string    `json:"error,omitempty" doc:"Why the last try failed."`
+	Retries int       `json:"retries,omitempty" doc:"How many of Stoker's own tries have failed."`
+	RetryAt time.Time `json:"retryAt,omitzero" required:"false"`
+}
+
+// LoweringPatience is how long a lowering may take before someone is told.
+const LoweringPatience = time.Minute
+
+// IsOverdue tells whether there is a lowering, and someone should know of it.
+func (l *Lowering) IsOverdue() bool { return l != nil && l.Overdue }
+
+// LoweredCount is the last count that a person lowered for good. It passed the runs that were queued then, and their
+// versions must not bring the old count back.
+type LoweredCount struct {
+	Instances int    `json:"instances"`
+	By        string `json:"by"`
+	// Seq is that of the run that lowered it.
+	Seq int64 `json:"seq"`
 }
 
 // ExpiryAction is what happens to a stack when its time is up.
@@ -90,6 +127,8 @@ type Expiry struct {
 	Action ExpiryAction `json:"action" enum:"park,destroy"`
 	By     string       `json:"by"`
 	Near   bool         `json:"near" doc:"It is less than 24 hours away."`
+	// DuringHold lets it come on time: whoever set it knew of the hold.
+	DuringHold bool `json:"duringHold,omitempty" doc:"It was set while the stack was on hold, which does not put it off."`
 }
 
 // Due tells whether there is an expiry, and its time has come.
@@ -108,7 +147,15 @@ type Automation struct {
 	// Capacity is what Stoker last gave Google. Unsure means that it may since have given another.
 	Capacity Capacity `json:"capacity,omitzero"`
 	Unsure   bool     `json:"unsure,omitempty"`
-	// Failures counts the automatic runs in a row that did not succeed. The next waits until RetryAt.
+	// Recount means that a deployment may leave, or may have left, another count than Capacity. Reads check for that.
+	Recount      bool          `json:"recount,omitempty"`
+	Lowering     *Lowering     `json:"lowering,omitempty"`
+	LoweredCount *LoweredCount `json:"loweredCount,omitempty"`
+	// Destroying is set from a destroy's first write until the next up's. If the workload then goes, that was meant.
+	Destroying bool `json:"destroying,omitempty"`
+	// Restored means that the record is from a backup, and has not yet been compared with the workload.
+	Restored bool `json:"restored,omitempty"`
+	// Failures counts the automatic runs in a row, other than lowerings, that did not succeed. The next waits until RetryAt.
 	Failures int       `json:"failures,omitempty"`
 	RetryAt  time.Time `json:"retryAt,omitzero"`
 

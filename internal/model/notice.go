@@ -17,6 +17,10 @@ const (
 	NoticeNotReady        NoticeType = "workload.notReady"
 	NoticeExecutionFailed NoticeType = "execution.failed"
 	NoticeExpiryNear      NoticeType = "expiry.near"
+	// NoticeLoweringOverdue tells that a park or a lower count has failed, or takes long.
+	NoticeLoweringOverdue NoticeType = "lowering.overdue"
+	// NoticeWoken tells that someone has woken a parked stack outside Stoker.
+	NoticeWoken NoticeType = "workload.woken"
 	// NoticeRunFailed is only for a route, which then gets run.finished for the runs that failed or were interrupted.
 	NoticeRunFailed NoticeType = "run.failed"
 	// NoticeRunUpdated brings a run's message in Slack up to date. No route asks for it.
@@ -26,6 +30,7 @@ const (
 // NoticeTypes lists those that a route can ask for.
 var NoticeTypes = []NoticeType{
 	NoticeRunFinished, NoticeRunFailed, NoticeApprovalWanted, NoticeDriftFound, NoticeDriftResolved, NoticeNotReady, NoticeExecutionFailed, NoticeExpiryNear,
+	NoticeLoweringOverdue, NoticeWoken,
 }
 
 // Route sends some notifications to one target.
@@ -56,6 +61,10 @@ type Announced struct {
 	NotReady  bool      `json:"notReady,omitempty"`
 	Execution string    `json:"execution,omitempty"`
 	Expiry    time.Time `json:"expiry,omitzero"`
+	Overdue   bool      `json:"overdue,omitempty"`
+	// WokenAt is when it was last told that the parked stack had been woken, and Woken whether it still is.
+	Woken   bool      `json:"woken,omitempty"`
+	WokenAt time.Time `json:"wokenAt,omitzero"`
 }
 
 // CatchUp returns what is new about a stack, and counts it as told.
@@ -63,6 +72,7 @@ func (a *Announced) CatchUp(s Stack, now time.Time) (news []NoticeType) {
 	if e := s.Expiry; e != nil && e.Near && !e.Due(now) && !e.At.Equal(a.Expiry) && s.HoldsResources && (e.Action != ExpiryParks || s.Intent != IntentParked) {
 		news, a.Expiry = append(news, NoticeExpiryNear), e.At
 	}
+	news = append(news, a.catchUpOnLowering(s, now)...)
 	d := s.Drift
 	if !s.Watched() {
 		d = Drift{}
@@ -86,5 +96,20 @@ func (a *Announced) CatchUp(s Stack, now time.Time) (news []NoticeType) {
 		news, a.Execution = append(news, NoticeExecutionFailed), d.Trouble.Execution
 	}
 	a.NotReady = notReady
+	return news
+}
+
+func (a *Announced) catchUpOnLowering(s Stack, now time.Time) (news []NoticeType) {
+	// An outside autoscaler wakes a pool again and again.
+	const betweenWakings = time.Hour
+	if s.Lowering.IsOverdue() && !a.Overdue {
+		news = append(news, NoticeLoweringOverdue)
+	}
+	a.Overdue = s.Lowering.IsOverdue()
+	if s.Woken() && !a.Woken && now.Sub(a.WokenAt) >= betweenWakings {
+		news = append(news, NoticeWoken)
+		a.WokenAt = now
+	}
+	a.Woken = s.Woken()
 	return news
 }

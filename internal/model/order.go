@@ -44,12 +44,17 @@ type Order struct {
 	// UID is that of the workload to take over, and Warnings are what its owner should know.
 	UID      string   `json:"uid,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Retry means that the run tries again a lowering of whose failure people have been told.
+	Retry bool `json:"retry,omitempty"`
 }
 
 // Parks tells whether the run parks its stack.
 func (r Run) Parks() bool {
 	return r.Operation == OpScale && (r.Cause == CausePark || r.Cause == CauseExpiry)
 }
+
+// Retries tells whether the run tries a lowering again, of whose failure people have been told.
+func (r Run) Retries() bool { return r.Order != nil && r.Order.Retry }
 
 // Warnings are what was foreseen when the run was accepted.
 func (r Run) Warnings() []string {
@@ -87,7 +92,7 @@ func (s *Stack) Obey(run Run) {
 	case run.Cause == CauseResume:
 		s.Intent, s.Override, s.Expired = IntentRunning, nil, false
 	case run.Cause == CauseOverride:
-		s.Override = &Override{Instances: run.Order.Instances, Until: run.StartedAt.Add(run.Order.For), By: run.Actor}
+		s.Override = &Override{Instances: run.Order.Instances, Until: run.StartedAt.Add(run.Order.For), By: run.Actor, DuringHold: s.Hold.StopsClock()}
 	case run.Cause == CauseScale:
 		s.Override = nil
 	}

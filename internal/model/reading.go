@@ -19,6 +19,80 @@ type Reading struct {
 	// Revision is the newest that became ready.
 	Revision string   `json:"revision,omitempty"`
 	Trouble  *Trouble `json:"trouble,omitempty"`
+	// LatestIdle means that the newest revision, which Spec describes, has no share of the work.
+	LatestIdle bool `json:"latestIdle,omitempty"`
+
+	// The rest is for what is observed, and is not stored with a finding.
+	UID         string `json:"-"`
+	Generation  int64  `json:"-"`
+	Reconciling bool   `json:"-"`
+	URL         string `json:"-"`
+	// Split is the one that Google has carried out, which lags behind the one in Spec.
+	Split []spec.Share `json:"-"`
+	// Revisions names those of that split that have a share, and LatestRevision the one that Spec describes.
+	Revisions      []string `json:"-"`
+	LatestRevision string   `json:"-"`
+	// LatestFailed means that the newest revision is not the newest that became ready.
+	LatestFailed bool `json:"-"`
+	// Serving describes each of Revisions. It takes further requests, so only a complete Observation has it.
+	Serving []ServingRevision `json:"-"`
+	Job     JobActivity       `json:"-"`
+}
+
+// ServingRevision is a revision that has a share of the work.
+type ServingRevision struct {
+	Name string
+	// Spec is the workload's, with this revision's containers, volumes and GPU.
+	Spec spec.Spec
+}
+
+// JobActivity is what a job is doing.
+type JobActivity struct {
+	// Executions counts those that have not ended, and Tasks how many tasks they run at once.
+	Executions, Tasks int
+	LatestExecution   string
+	// Cron is empty if it was not read. Schedule and TimeZone are its own.
+	Cron               CronState
+	Schedule, TimeZone string
+}
+
+// Serves tells whether Google has carried out a split.
+func (r Reading) Serves(split []spec.Share) bool { return SameShares(r.Split, OrAllOnLatest(split)) }
+
+// OrAllOnLatest spells out what an empty split means.
+func OrAllOnLatest(split []spec.Share) []spec.Share {
+	if len(split) == 0 {
+		return []spec.Share{{Revision: spec.Latest, Percent: 100}}
+	}
+	return split
+}
+
+// SameShares tells whether two splits give each revision the same share, whatever their tags.
+func SameShares(a, b []spec.Share) bool {
+	excess := map[string]int{}
+	for _, share := range a {
+		excess[share.Revision] += share.Percent
+	}
+	for _, share := range b {
+		excess[share.Revision] -= share.Percent
+	}
+	for _, percent := range excess {
+		if percent != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// WithoutTags is a split as a parked service has it. A request to a tag's address would start an instance.
+func WithoutTags(split []spec.Share) (closed []spec.Share) {
+	for _, share := range split {
+		share.Tag = ""
+		if share.Percent > 0 {
+			closed = append(closed, share)
+		}
+	}
+	return closed
 }
 
 // Problem is a way in which a workload is unwell.
@@ -41,6 +115,10 @@ type Trouble struct {
 // Observation is the result of looking for a stack's workload. The zero Observation means that it is gone.
 type Observation struct {
 	Reading *Reading
-	// Failure is why nobody knows.
+	// Failure is why nobody knows. Beside a Reading, it means that only the workload itself could be read, and not
+	// who may call it, its older revisions or its executions.
 	Failure string
 }
+
+// Gone tells whether Google has confirmed that the workload is not there.
+func (o Observation) Gone() bool { return o.Reading == nil && o.Failure == "" }

@@ -19,7 +19,9 @@ type Release struct {
 	// To is where a rollback goes. LetFinish has it wait for the run in progress.
 	To        Milestone `json:"to,omitzero"`
 	LetFinish bool      `json:"letFinish,omitempty"`
-	Warnings  []string  `json:"warnings,omitempty"`
+	// OneStep means that Stoker chose To, as the revision before the one that serves.
+	OneStep  bool     `json:"oneStep,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 	// Version is set once the run has started. It is the applied one if the release leaves the spec as it is.
 	Version int `json:"version,omitempty"`
 }
@@ -92,6 +94,8 @@ type Serving struct {
 	Pin     *Pin        `json:"pin,omitempty"`
 	// Shifting means that Stoker is changing the split.
 	Shifting bool `json:"shifting,omitempty"`
+	// UnconfirmedSplit is a run that ended with no read to show its split. If a later read does, the run takes effect then.
+	UnconfirmedSplit string `json:"unconfirmedSplit,omitempty"`
 	// AsFound means that the workload was adopted, and that no deployment has rewritten it since.
 	AsFound bool `json:"asFound,omitempty"`
 }
@@ -102,6 +106,19 @@ func (s Serving) Back(steps int) Milestone {
 		return Milestone{}
 	}
 	return s.Lineage[len(s.Lineage)-1-steps]
+}
+
+// DeployedByHand tells whether someone has deployed outside Stoker since the last milestone, given the workload's
+// newest revision and those that serve.
+func (s Serving) DeployedByHand(latest string, serving []string) bool {
+	switch last := s.Back(0).Revision; {
+	case last == "" || latest == "" || s.Pin.IsCanary():
+		return false
+	case s.Pin.RolledBack():
+		return slices.Contains(serving, latest) && latest != last
+	default:
+		return latest != last
+	}
 }
 
 // Reach makes a milestone the last. If it is an earlier one, those after it go.

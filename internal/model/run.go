@@ -63,6 +63,7 @@ const (
 	ErrorSecretMissing = "secretMissing"
 	ErrorUnreachable   = "googleUnreachable"
 	ErrorLeftBehind    = "leftBehind"
+	ErrorNotApplied    = "notApplied"
 	ErrorNotDeployed   = "notDeployed"
 	ErrorNotScalable   = "notScalable"
 	ErrorEntangled     = "entangled"
@@ -108,6 +109,7 @@ type Run struct {
 	Operation      Operation
 	Status         RunStatus
 	Cause          Cause
+	Lane           Lane
 	// Order is set for a requested count, a resolution of drift and a takeover.
 	Order *Order
 	// Release is set for a shortcut from the applied version.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/stoker/stoker/programs/spec"
@@ -10,7 +11,7 @@ import (
 // Intent is whether a stack's workload is meant to exist.
 type Intent string
 
-// The intents. Starting a destroy sets IntentAbsent, and only a requested up leaves it.
+// The intents. A destroy sets IntentAbsent once the workload is gone, and only a requested up leaves it.
 const (
 	IntentAbsent  Intent = "absent"
 	IntentRunning Intent = "running"
@@ -51,6 +52,16 @@ func (f Footprint) Covering(other Footprint) Footprint {
 	}
 }
 
+// Lasting is the footprint if its hour holds for a share of the month, from 0 to 1, and its usual month for the rest.
+func (f Footprint) Lasting(share, hoursPerMonth float64) Footprint {
+	blend := func(usual, hourly float64) float64 {
+		return math.Round((usual+share*(hourly*hoursPerMonth-usual))*100) / 100
+	}
+	f.MonthlyMin = blend(f.MonthlyMin, f.HourlyMin)
+	f.MonthlyMax = blend(f.MonthlyMax, f.HourlyMax)
+	return f
+}
+
 // Stack is one workload in one environment: its spec's versions, and one Pulumi stack.
 type Stack struct {
 	// ID names the Pulumi stack, and is the value of the ownership label on the resource.
@@ -70,10 +81,11 @@ type Stack struct {
 	// LostVersion is the one that was applied when someone else deleted the workload.
 	LostVersion int
 
-	// HoldsResources and Footprint err on the high side: they rise before an up begins, and fall only
-	// on evidence.
+	// HoldsResources and Footprint err on the high side: they rise before a run writes, and fall only
+	// on evidence. Footprint is otherwise that of what is observed.
 	HoldsResources bool
 	Footprint      Footprint
+	Observed       Observed
 	// ResourceUID identifies the resource as the stack's own even if someone removes its label.
 	ResourceUID string
 
@@ -105,7 +117,32 @@ func (s Stack) HalfFinished() bool { return s.Status == StackFailed || s.Status 
 // NeedsAttention tells whether a person should look at the stack.
 func (s Stack) NeedsAttention() bool {
 	return s.Status.NeedsAttention() || s.Drift.Status().IsFinding() || s.Drift.Trouble != nil || s.Failures > 0 ||
-		(s.Expiry != nil && s.Expiry.Near) || (s.Hold != nil && s.Hold.By == System.Name)
+		(s.Expiry != nil && s.Expiry.Near) || s.Hold.OnlyLowers() || s.Lowering.IsOverdue() || s.RunsWhileParked()
+}
+
+// RunsWhileParked tells whether the stack is meant to be parked, and Google has said that it takes GPUs or can start them.
+func (s Stack) RunsWhileParked() bool {
+	if s.Intent != IntentParked || (s.Lowering != nil && !s.Lowering.Overdue) {
+		return false
+	}
+	return s.Observed.Awake() || s.Observed.Executions > 0
+}
+
+// Woken tells whether Stoker has parked the stack, and someone else has undone that since.
+func (s Stack) Woken() bool {
+	parked := s.Intent == IntentParked && s.Capacity.Source == Parked
+	return parked && !s.Unsure && !s.Recount && !s.Observed.Outdated && s.Observed.Awake()
+}
+
+// AsShown is the stack as people are told of it. The stored status and intent are those that runs work from.
+func (s Stack) AsShown() Stack {
+	switch {
+	case s.Status == StackDeployed && s.Observed.Gone():
+		s.Status = StackMissing
+	case s.Status == StackDestroying:
+		s.Intent = IntentAbsent
+	}
+	return s
 }
 
 // Ref is the stack as people name it.
@@ -141,23 +178,29 @@ type Sighting struct {
 // BeginChange is called before a run may write. wanted is the footprint of what an up or a scale asks for.
 func (s *Stack) BeginChange(operation Operation, wanted Footprint) {
 	s.StateSerial++
+	s.Observed.Outdated = true
 	if operation == OpScale { // It leaves the state alone, which every other operation refreshes first.
-		s.Unsure, s.Footprint = true, s.Footprint.Covering(wanted)
+		s.Unsure = true
+		s.Footprint = s.Footprint.Covering(wanted)
 		return
 	}
+	if operation != OpRefresh {
+		s.UnconfirmedSplit = ""
+		s.Shifting = operation == OpSplit
+	}
 	if operation == OpSplit {
-		s.Shifting = true
 		return
 	}
 	s.NeedsRepair = true
 	switch operation {
 	case OpUp:
 		s.Status, s.HoldsResources, s.Footprint, s.LostVersion = StackDeploying, true, s.Footprint.Covering(wanted), 0
+		s.Destroying = false
 		if s.Intent == IntentAbsent {
 			s.Intent = IntentRunning
 		}
 	case OpDestroy:
-		s.Status, s.LostVersion = StackDestroying, 0
+		s.Status, s.LostVersion, s.Destroying = StackDestroying, 0, true
 	default:
 	}
 }
@@ -174,7 +217,7 @@ func (s *Stack) EndChange(run Run, at ResourceKey, wanted Footprint, outputs map
 		s.Status, s.AppliedVersion, s.HeldKey, s.Footprint, s.Outputs = StackDeployed, run.Version, at, wanted, outputs
 		s.Capacity, s.Unsure = run.Capacity, false
 	default:
-		s.Status, s.Automation = StackDestroyed, Automation{}
+		s.Status, s.Intent, s.Automation = StackDestroyed, IntentAbsent, Automation{}
 	}
 }
 
@@ -182,6 +225,9 @@ func (s *Stack) EndChange(run Run, at ResourceKey, wanted Footprint, outputs map
 func (s *Stack) Settle(seen Sighting) {
 	if seen.UID == "" && s.Status == StackDeployed {
 		s.LostVersion = s.AppliedVersion
+	}
+	if seen.UID != "" && s.Status == StackMissing && s.LostVersion > 0 { // It was there after all.
+		s.Status, s.AppliedVersion, s.LostVersion, s.HeldKey = StackDeployed, s.LostVersion, 0, seen.Key
 	}
 	if seen.Key != s.HeldKey { // What was applied is gone, as after a replacement that broke off.
 		s.AppliedVersion, s.Outputs = 0, nil
@@ -201,7 +247,10 @@ func (s *Stack) Settle(seen Sighting) {
 		return
 	}
 	s.AppliedVersion, s.Footprint, s.Outputs = 0, Footprint{}, nil
-	s.Capacity, s.Unsure = Capacity{}, false
+	s.Capacity, s.Unsure, s.Recount, s.Lowering = Capacity{}, false, false, nil
+	if s.Destroying {
+		s.Intent, s.Override, s.Expired = IntentAbsent, nil, false
+	}
 	if s.Intent == IntentAbsent && s.Status != StackNotDeployed && s.Status != StackDestroyed && !s.HoldsResources {
 		s.Status, s.Automation = StackDestroyed, Automation{}
 	} else if s.Status == StackDeployed {

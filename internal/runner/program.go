@@ -18,6 +18,9 @@ import (
 func (a *attempt) deploymentAt(c model.Capacity, live sight) programs.Deployment {
 	d := a.deployment(a.Spec)
 	d.Parked, d.Secrets = c.Source == model.Parked, map[string]programs.Secret{}
+	if d.Parked {
+		d.Spec.Split = model.WithoutTags(d.Spec.Split)
+	}
 	live.Adjust(&d)
 	for name, secret := range a.Secrets {
 		d.Secrets[name] = programs.Secret(secret)

@@ -43,7 +43,7 @@ func repairInBackground(ctx context.Context, h *holder) error {
 	ctx = logs.With(ctx, logs.Stack, stack.Ref())
 	limited, cancel := context.WithTimeout(ctx, runLimit(stack.Spec.Kind))
 	defer cancel()
-	if err = guarded(func() error { return h.target(stack, nil).repair(limited) }); err != nil && ctx.Err() == nil && !errors.Is(err, errMadeWay) {
+	if err = guarded(func() error { return h.target(stack, nil).repair(limited) }); err != nil && ctx.Err() == nil {
 		h.Log.WarnContext(ctx, "a stack could not be repaired; Stoker will try again", "error", err)
 	}
 	return errors.Join(err, h.persist(ctx, func(ctx context.Context) error { return h.Fleet.EndRepair(ctx, model.System, h.lease.ID) }))
@@ -70,8 +70,9 @@ func (t *target) repair(ctx context.Context) error {
 		return err
 	}
 	t.Log.InfoContext(ctx, "stack repaired", "holdsWorkload", live.ours)
+	read := t.observation(ctx, live, nil)
 	return t.edit(ctx, func(ctx context.Context, actor model.Actor, leaseID string) (model.Stack, error) {
-		return t.Fleet.Repaired(ctx, actor, leaseID, seen)
+		return t.Fleet.Repaired(ctx, actor, leaseID, seen, read)
 	})
 }
 

@@ -96,10 +96,12 @@ func (a *attempt) keepAccepted(live sight) {
 		return
 	}
 	reading, changed := live.Reading(), spec.Diff(a.Applied, &a.Spec)
-	kept := slices.DeleteFunc(a.Want.Compare(*reading), func(f model.Field) bool {
+	ofCron := slices.DeleteFunc(slices.Clone(a.stack.Drift.Deep), func(f model.Field) bool { return !drift.OutlivesRevert(f) })
+	kept := slices.DeleteFunc(slices.Concat(a.Want.Compare(*reading), ofCron), func(f model.Field) bool {
+		isCount := drift.IsCapacity(f.Path) || f.Path == drift.PausedPath
 		return !slices.ContainsFunc(a.stack.Drift.Accepted, func(accepted model.Acceptance) bool { return accepted.Same(f) }) ||
 			slices.ContainsFunc(changed, func(c spec.Change) bool { return c.Path == f.Path }) || f.Path == drift.SplitPath ||
-			(drift.IsCapacity(f.Path) && !a.Want.Capacity.Same(a.Run.Capacity))
+			(isCount && !a.Want.Capacity.Same(a.Run.Capacity))
 	})
 	if len(kept) == 0 {
 		return
@@ -109,6 +111,7 @@ func (a *attempt) keepAccepted(live sight) {
 	s, capacity := want.Taking(*reading, kept)
 	if checked, err := a.Fleet.Recheck(s); err == nil {
 		a.Spec, a.capacity = checked, capacity
+		a.outcome.Deep = slices.DeleteFunc(kept, func(f model.Field) bool { return !drift.OutlivesRevert(f) })
 	} else {
 		a.note(event.SeverityWarning, "The drift that was accepted cannot stay with this deployment: "+err.Error())
 	}

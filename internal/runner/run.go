@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,10 @@ func work(ctx context.Context, h *holder) error {
 	a.stops, release = h.watch(ctx, a.Run.ID, runLimit(a.Spec.Kind))
 	defer release()
 	a.events = h.newRecorder(ctx)
-	a.conclude(guarded(a.try))
+	a.conclude(guarded(func() error {
+		defer a.observeAtEnd()
+		return a.try()
+	}))
 	a.events.close()
 
 	if a.Run.Writes() && a.Run.NeedsEngine() && a.hard.Err() == nil {
@@ -99,6 +103,9 @@ func (a *attempt) try() error {
 	}
 	reverts := a.Run.Cause == model.CauseRevert
 	live, err := a.prepare()
+	if err == nil && a.deploys() {
+		err = a.refreshCapacity()
+	}
 	if err == nil && reverts {
 		err = a.keepOthers(live)
 	} else if err == nil && a.Run.Release != nil {
@@ -116,6 +123,9 @@ func (a *attempt) try() error {
 	if err == nil {
 		err = a.operate(live)
 	}
+	if a.wrote && a.Run.Operation == model.OpUp && a.hard.Err() == nil {
+		err = cmp.Or(err, a.deleteReplaced())
+	}
 	if stacks.StateIsSuspect(err) {
 		return errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))
 	} else if err != nil || a.Run.Operation == model.OpPreview {
@@ -129,25 +139,38 @@ func (a *attempt) try() error {
 	if err != nil {
 		return err
 	}
+	if a.Run.Operation == model.OpDestroy {
+		return a.verifyDestroy()
+	}
 	return a.verify()
 }
 
-// observe has the stack's finding follow from what the run saw last.
-func (a *attempt) observe(live sight) {
-	a.outcome.Observation = &model.Observation{}
-	switch {
-	case !live.ours:
-	case a.readsBack():
-		*a.outcome.Observation = a.cloud.Google.Observe(a.hard, live.Live)
-	case live.Failure != "":
-		a.outcome.Observation.Reading = &model.Reading{Trouble: &model.Trouble{Problem: model.NotReady, Message: live.Failure}}
-	default:
-		a.outcome.Observation.Reading = &model.Reading{}
+// refreshCapacity follows the part of a deployment that may take long, and before which a park or a lower count may come.
+func (a *attempt) refreshCapacity() error {
+	err := a.edit(a.hard, func(ctx context.Context, actor model.Actor, leaseID string) (stack model.Stack, err error) {
+		stack, a.capacity, err = a.Fleet.RefreshCapacity(ctx, actor, leaseID)
+		return stack, err
+	})
+	a.Run.Capacity = a.capacity
+	if err == nil && a.stack.Restored && a.stack.HoldsResources {
+		return &model.RunError{Code: model.ErrorUnreachable, Message: "Stoker was restored from a backup, and cannot yet read whether the stack has been parked since. Nothing was changed."}
 	}
+	return err
 }
 
-func (a *attempt) beginChange() error {
-	return a.persist(a.hard, func(ctx context.Context) error { return a.Fleet.BeginChange(ctx, model.System, a.lease.ID) })
+// beginChange must succeed before the run writes. live is its last read.
+func (a *attempt) beginChange(live sight) error {
+	if live.ours && a.readsBack() && live.Generation != a.stack.Observed.Generation {
+		err := a.edit(a.hard, func(ctx context.Context, actor model.Actor, leaseID string) (model.Stack, error) {
+			return a.Fleet.NoteChange(ctx, actor, leaseID, *live.Reading())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	err := a.persist(a.hard, func(ctx context.Context) error { return a.Fleet.BeginChange(ctx, model.System, a.lease.ID) })
+	a.wrote = a.wrote || err == nil
+	return err
 }
 
 func (a *attempt) request(operation stacks.Operation) stacks.Request {
@@ -185,7 +208,7 @@ func (a *attempt) operate(live sight) error {
 		}
 	}
 	if a.Run.Operation != model.OpPreview {
-		if err := a.beginChange(); err != nil {
+		if err := a.beginChange(live); err != nil {
 			return err
 		}
 	}
@@ -195,31 +218,6 @@ func (a *attempt) operate(live sight) error {
 		a.outcome.Basis, a.outcome.Plan = basis, result.Plan
 	}
 	return err
-}
-
-// verify asks Google whether what the engine reported is so.
-func (a *attempt) verify() error {
-	live, err := a.look(a.hard)
-	if err == nil { // The CLI only warns if it cannot free its lock, which would then pass for a stranger's.
-		err = a.State.Unlock(a.hard, a.stack.ID)
-	}
-	switch {
-	case err != nil:
-		a.note(event.SeverityWarning, err.Error()+" Stoker will check the result later.")
-		return nil //nolint:nilerr // The run did succeed. With nothing seen, the stack gets a repair.
-	case live.ours && a.Run.Operation == model.OpDestroy:
-		return &model.RunError{Code: model.ErrorLeftBehind, Message: "The engine finished, but the resource is still there. Destroy it again."}
-	case live.ours && a.Run.Operation == model.OpUp && live.Failure != "" && a.Run.Cause != model.CauseTakeover:
-		return a.googleSays(live.Failure)
-	}
-	if a.Run.Operation == model.OpUp && len(a.stack.Drift.Deep) > 0 { // The engine leaves a value that someone added.
-		values, _ := a.secretDrift() // The next deep check looks again.
-		a.outcome.Deep = append(a.outcome.Deep, values...)
-	}
-	a.observe(live)
-	a.outcome.Seen = new(live.sighting())
-	a.outcome.Seen.Companions = a.Run.Operation == model.OpRefresh && a.found > 0
-	return nil
 }
 
 func (a *attempt) conclude(err error) {

@@ -91,6 +91,7 @@ func Start(ctx context.Context, config Config) (*Runner, error) {
 	ctx, r.stopLoops = context.WithCancel(ctx)
 	r.loops.Go(func() { r.every(ctx, r.Lease/10, r.Lease/4, "the lease could not be renewed", r.keepTerm) })
 	r.loops.Go(func() { r.every(ctx, recoverEvery, time.Minute, "the search for abandoned work failed", r.recover) })
+	r.loops.Go(func() { r.every(ctx, attendEvery, time.Minute, "stacks could not be kept at their capacity", r.attend) })
 	return r, nil
 }
 
@@ -98,19 +99,24 @@ func (r *Runner) engineEnv(cloud Cloud) []string { return slices.Concat(cloud.En
 
 func (r *Runner) recover(ctx context.Context) error { return r.Fleet.Recover(ctx, model.System) }
 
+func (r *Runner) attend(ctx context.Context) error { return r.Fleet.AttendDue(ctx, model.System) }
+
 func (r *Runner) startJobs(ctx context.Context) (err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(r.runJob))
 	river.AddWorker(workers, river.WorkFunc(r.repairJob))
+	river.AddWorker(workers, river.WorkFunc(r.observeJob))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.DropStateJob]) error {
 		return r.State.Drop(ctx, job.Args.StackID)
 	}))
-	const scalesAtOnce = 16 // They start no process.
+	// These start no process. A lowering must find a worker even while Google hangs for many others.
+	const scalesAtOnce, readsAtOnce, loweringsAtOnce = 16, 16, 500
 	config := &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			store.RunQueue: {MaxWorkers: r.Workers}, store.RepairQueue: {MaxWorkers: r.Workers}, store.ChoreQueue: {MaxWorkers: 1},
-			store.ScaleQueue: {MaxWorkers: scalesAtOnce},
+			store.ScaleQueue: {MaxWorkers: scalesAtOnce}, store.LoweringQueue: {MaxWorkers: loweringsAtOnce},
+			store.ObserveQueue: {MaxWorkers: readsAtOnce}, store.JobRollbackQueue: {MaxWorkers: r.Workers},
 		},
 		CompletedJobRetentionPeriod: time.Hour, // Each tick leaves one.
 		// Each kind has its own limit. This one is above them all; with none, River would never clear

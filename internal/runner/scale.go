@@ -1,10 +1,15 @@
 package runner
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/stoker/stoker/internal/cloudnames"
+	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
@@ -15,94 +20,165 @@ import (
 func (a *attempt) scale() error {
 	to := a.Run.Capacity
 	a.outcome.Capacity = to
-	live, err := a.look(a.soft)
+	for _, warning := range a.Run.Warnings() {
+		a.note(event.SeverityWarning, warning)
+	}
+	live, err := a.lookPromptly()
 	switch {
 	case err != nil:
-		return err
 	case a.Spec.Kind == spec.KindJob:
 		err = a.pauseJob(live, to)
 	case live.ours:
 		live, err = a.setCount(live, to)
-	case to.Source != model.Parked && a.Run.Cause != model.CauseResume:
-		err = &model.RunError{Code: model.ErrorNotDeployed, Message: "The workload is not at Google, so it has no count to set. Revert its drift, or deploy it again."}
+	default:
+		err = errWorkloadGone
 	}
-	if err == nil && to.Source == model.FromSchedule && a.Run.Cause == model.CauseScale {
-		a.note(event.SeverityInfo, fmt.Sprintf("A window of the schedule holds now, with %s. The new count holds outside the windows.", to))
-	}
-	if live.key != "" && (err == nil || !live.ours) {
+	if errors.Is(err, errWorkloadGone) {
 		a.observe(live)
+		if to.Source == model.Parked || a.Run.Cause == model.CauseResume {
+			return nil
+		}
+		return &model.RunError{Code: model.ErrorNotDeployed, Message: "The workload is not at Google, so it has no count to set. Revert its drift, or deploy it again."}
 	}
-	return err
+	if err != nil {
+		a.noteWhatFollows()
+		return err
+	}
+	a.observe(live)
+	a.warnOfLimits(to)
+	return nil
 }
 
-// mayOnlyLower is true of automation after an up that broke off: nobody has seen the workload run well.
-func (a *attempt) mayOnlyLower() bool { return a.Run.Automatic() && a.Stack.HalfFinished() }
+func (a *attempt) noteWhatFollows() {
+	switch {
+	case a.Run.Lowers():
+		a.note(event.SeverityInfo, "Stoker tries again until Google confirms it.")
+	case a.wrote && !a.Run.Automatic() && a.hard.Err() == nil:
+		a.note(event.SeverityInfo, "Stoker goes back to the count that held before.")
+	}
+}
+
+// mayOnlyLower is true of automation while no version has ever run well, and under a hold.
+func (a *attempt) mayOnlyLower() bool {
+	return a.Run.Automatic() && (a.Stack.AppliedVersion == 0 || a.Stack.Hold != nil)
+}
 
 func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
-	before, from := live, live.Reading().Capacity
-	raises := from.Below(to)
+	before, from, patch := live, live.Reading().Capacity, cloudrun.SetCount{To: to}
 	// Google keeps a count that it could not reach, and tries again only when it is sent again.
-	again := a.Stack.Unsure && live.Failure != "" && a.Want.Capacity.Below(to) && !to.Below(from)
-	switch isPool := a.Spec.Kind == spec.KindWorkerPool; {
+	again := !a.Run.Lowers() && a.Stack.Unsure && live.Failure != "" && a.Want.Capacity.Below(to) && !to.Below(from)
+	raises := from.Below(to) || again
+	switch {
 	case !from.Counted() && to.Counted() && (a.Run.Cause == model.CauseSchedule || a.Run.Cause == model.CauseOverrideEnded):
 		a.note(event.SeverityWarning, "Someone has switched the service off, or to a fixed count. Stoker leaves that, and reports it as drift.")
 		return live, nil
-	case (raises || again) && a.mayOnlyLower():
-		a.note(event.SeverityWarning, "The last deployment did not finish, so Stoker does not raise the count by itself.")
+	case raises && a.mayOnlyLower():
+		a.note(event.SeverityWarning, "The stack is on hold, or has never been deployed well, so Stoker does not raise the count by itself.")
+		a.outcome.Capacity = a.Want.Capacity
 		if from.Counted() {
 			a.outcome.Capacity = model.Capacity{Instances: from.Instances, Source: model.FromSchedule}
-		} else {
-			a.outcome.Capacity = a.Want.Capacity
 		}
-		return live, nil
-	case to.Source == model.External && from.Instances <= to.Instances,
-		!again && (from.Same(to) || (isPool && from.Instances == to.Instances)):
 		return live, nil
 	}
-
-	err := a.step(live, event.PropertyChange{Path: "instances", Old: new(from.String()), New: new(to.String())}, func() (err error) {
-		if err := a.write(live, func(live sight) error { return a.cloud.Google.Scale(a.hard, live.Live, to) }); err != nil {
-			return err
+	change := event.PropertyChange{Path: "instances", Old: new(from.String()), New: new(to.String())}
+	if patch.IsDone(live.Live) && !again {
+		// The read may be stale. A write proves it by its etag, but would also cut short what Google is doing.
+		if live.Reconciling || live.Failure != "" || to.Source == model.External {
+			confirmed, err := a.lookPromptly()
+			if err != nil || patch.IsDone(confirmed.Live) {
+				return confirmed, err
+			}
+			live = confirmed
 		}
-		if !raises && !again { // Google needs no time that matters to stop instances.
-			live, _ = a.look(a.hard) // The count is set, and the next scan looks again.
-			return nil
+		change.Old = change.New
+	} else if *change.Old == *change.New {
+		change = event.PropertyChange{Path: "tags", Old: new("open"), New: new("closed")}
+	}
+	err := a.step(live, change, func() (err error) {
+		if live, err = a.patch(live, patch); err != nil || !raises || a.Run.Lowers() { // Google needs no time that matters to stop instances.
+			return err
 		}
 		if live, err = a.settled(a.soft); err == nil && live.Failure != "" && (again || live.Failure != before.Failure) {
 			return a.googleSays(live.Failure)
 		}
 		return err
 	})
-	if err == nil && live.ours {
-		a.warnOfLimits(live, to)
+	if err == nil && live.ours && !a.Run.Lowers() && to.Source != model.Parked && a.Want.Capacity.Source == model.Parked {
+		live = a.openTags(live)
 	}
 	return live, err
 }
 
-func (a *attempt) warnOfLimits(live sight, to model.Capacity) {
-	reading := live.Reading()
-	if to.Counted() && reading.Capacity.Instances > to.Instances && a.Spec.Kind == spec.KindService {
+// openTags gives a service that is resumed the tags that its park closed. The count is set by then, so a failure here
+// is only drift.
+func (a *attempt) openTags(live sight) sight {
+	closed := live.Reading().Spec.Split
+	split := slices.Clone(closed)
+	for _, share := range a.Want.Pin.Over(a.Spec).Split {
+		if share.Tag == "" || slices.ContainsFunc(split, func(has spec.Share) bool { return has.Tag == share.Tag }) {
+			continue
+		}
+		if at := slices.Index(split, spec.Share{Revision: share.Revision, Percent: share.Percent}); at >= 0 {
+			split[at] = share
+		} else {
+			split = append(split, spec.Share{Revision: share.Revision, Tag: share.Tag})
+		}
+	}
+	if slices.Equal(split, closed) {
+		return live
+	}
+	opened, err := a.patch(live, cloudrun.SetSplit{To: split})
+	if err != nil {
+		a.note(event.SeverityWarning, "The service runs again, but its tags are still closed: "+err.Error())
+	}
+	return opened
+}
+
+func (a *attempt) warnOfLimits(to model.Capacity) {
+	if to.Source == model.FromSchedule && a.Run.Cause == model.CauseScale {
+		a.note(event.SeverityInfo, fmt.Sprintf("A window of the schedule holds now, with %s. The new count holds outside the windows.", to))
+	}
+	reading := a.outcome.Observation.Reading
+	if reading == nil {
+		return
+	}
+	if to.Counted() && reading.Capacity.Counted() && reading.Capacity.Instances > to.Instances && a.Spec.Kind == spec.KindService {
 		a.note(event.SeverityWarning, fmt.Sprintf("The revision has a minimum of its own, of %s, which only a new revision can lower. Revert that drift.", reading.Capacity))
 	}
-	if to.Source == model.Parked && slices.ContainsFunc(reading.Spec.Split, func(s spec.Share) bool { return s.Tag != "" && s.Percent == 0 }) {
-		a.note(event.SeverityWarning, "A revision that has a tag and no traffic still starts an instance for a request to its own address.")
+	if to.Source == model.Parked && reading.Job.Executions > 0 {
+		a.note(event.SeverityWarning, fmt.Sprintf("The job still has %s, which a park does not stop. Cancel them if they should not finish.",
+			english.Plural(reading.Job.Executions, "running execution", "")))
 	}
 }
 
-// pauseJob leaves executions that have begun to run to their end.
+// pauseJob pauses or resumes the cron. It leaves executions that have begun to run to their end.
 func (a *attempt) pauseJob(live sight, to model.Capacity) error {
 	s, pause := a.Spec, to.Source == model.Parked
 	if a.Want.Attempted != nil && s.Job.Cron == "" {
 		s = *a.Want.Attempted
 	}
-	if s.Job.Cron == "" || (!pause && a.mayOnlyLower()) {
+	// Only the end of a park resumes it, so that a cron which someone has paused stays so.
+	resumes := a.Run.Cause == model.CauseResume && !a.Run.Automatic()
+	if s.Job.Cron == "" || (!pause && !resumes) {
 		return nil
 	}
 	name := cloudnames.CronName(a.cloud.Project, a.stack.ID, s)
-	paused, exists, err := a.cloud.Google.CronIsPaused(a.soft, name)
-	if err != nil || !exists || paused == pause {
-		return a.unreadable(a.soft, err)
+	isPaused := func() (paused, exists bool, err error) {
+		limited, cancel := context.WithTimeout(a.soft, promptLimit)
+		defer cancel()
+		cron, err := a.cloud.Google.Cron(limited, name)
+		return cron.State == model.CronPaused, cron.State != model.CronAbsent, a.unreadable(a.soft, err)
 	}
+	paused, exists, err := isPaused()
+	if err != nil || !exists {
+		return err
+	}
+	// A cron has no generation, so it is written even if it seems to be as it should.
 	change := event.PropertyChange{Path: "job.cron paused", Old: new(fmt.Sprint(paused)), New: new(fmt.Sprint(pause))}
-	return a.step(live, change, func() error { return a.refused(a.cloud.Google.PauseCron(a.hard, name, pause)) })
+	return a.step(live, change, func() error {
+		return a.writeUntilShown(func(ctx context.Context) error { return a.cloud.Google.PauseCron(ctx, name, pause) }, func(error) (bool, error) {
+			paused, exists, err := isPaused()
+			return err == nil && (paused == pause || !exists), err
+		})
+	})
 }

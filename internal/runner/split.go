@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/stoker/stoker/internal/cloudrun"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
@@ -15,7 +17,7 @@ var errWorkloadGone = &model.RunError{Code: model.ErrorNotDeployed, Message: "Th
 
 // moveSplit needs no engine, so it works while the state is locked or awaits repair.
 func (a *attempt) moveSplit() error {
-	live, err := a.look(a.soft)
+	live, err := a.lookPromptly()
 	if err != nil {
 		return err
 	} else if !live.ours {
@@ -23,14 +25,17 @@ func (a *attempt) moveSplit() error {
 		return errWorkloadGone
 	}
 	if a.Run.GoesBack() {
-		if err := a.requireReady(live, a.Run.Release.To.Revision); err != nil {
+		if err := cmp.Or(a.requireOneStep(live), a.requireReady(live, a.Run.Release.To.Revision)); err != nil {
 			return err
 		}
 	}
 	split := a.Pin("").Over(a.Spec).Split
+	if a.Stack.Intent == model.IntentParked {
+		split = model.WithoutTags(split)
+	}
 	change := event.PropertyChange{Path: "split", Old: splitText(live.Reading().Spec.Split), New: splitText(split)}
 	err = a.step(live, change, func() (err error) {
-		if err := a.write(live, func(live sight) error { return a.cloud.Google.SetSplit(a.hard, live.Live, split) }); err != nil {
+		if live, err = a.patch(live, cloudrun.SetSplit{To: split}); err != nil || live.Serves(split) {
 			return err
 		}
 		// Google may go on for long with a revision that has no share, and then report that one's failure.
@@ -39,13 +44,25 @@ func (a *attempt) moveSplit() error {
 		}
 		return a.googleSays(strings.TrimSpace("The split has not moved. " + live.Failure))
 	})
-	if live.ours {
-		a.observe(live)
+	if err != nil {
+		return err
 	}
-	if err == nil && a.Run.GoesBack() {
-		a.noteWhatStays(live)
+	a.observe(live)
+	if a.Run.GoesBack() {
+		a.noteWhatStays(*a.outcome.Observation)
 	}
-	return err
+	return nil
+}
+
+// requireOneStep finds a deployment by hand of which the fleet did not know when it chose where to go back to.
+func (a *attempt) requireOneStep(live sight) error {
+	release, reading := a.Run.Release, live.Reading()
+	if !release.OneStep || !release.To.Is(a.Stack.Back(1)) || !a.Stack.DeployedByHand(reading.LatestRevision, reading.Revisions) {
+		return nil
+	}
+	a.observe(live)
+	return &model.RunError{Code: model.ErrorInapplicable, Message: fmt.Sprintf(
+		"Someone has deployed %s outside Stoker, so this would go back too far. Nothing was changed; roll back again.", reading.LatestRevision)}
 }
 
 func (a *attempt) requireReady(live sight, name string) error {
@@ -63,13 +80,13 @@ func (a *attempt) requireReady(live sight, name string) error {
 }
 
 // noteWhatStays names the settings of the whole workload that a deployment which broke off has left.
-func (a *attempt) noteWhatStays(live sight) {
-	if a.Want.Attempted == nil {
+func (a *attempt) noteWhatStays(seen model.Observation) {
+	if a.Want.Attempted == nil || seen.Reading == nil || seen.Failure != "" {
 		return
 	}
 	left := drift.WithTemplateOf(*a.Want.Attempted, a.Spec)
 	left.Split, left.Scaling, left.Schedule = a.Spec.Split, a.Spec.Scaling, a.Spec.Schedule
-	differs := model.Paths(drift.Want{Project: a.Want.Project, StackID: a.Want.StackID, Spec: a.Spec, Unsure: true}.Compare(*live.Reading()))
+	differs := model.Paths(drift.Want{Project: a.Want.Project, StackID: a.Want.StackID, Spec: a.Spec, Unsure: true}.Compare(*seen.Reading))
 	var paths []string
 	for _, change := range spec.Diff(&a.Spec, &left) {
 		if slices.Contains(differs, change.Path) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -23,6 +22,9 @@ type target struct {
 	cloud Cloud
 	// pinned, if set, takes the place of the latest spec, which may be a draft that moves the workload.
 	pinned *spec.Spec
+	// latest has the newest generation that this worker has read or written, and wrote whether it may have written.
+	latest cloudrun.Query
+	wrote  bool
 }
 
 func (h *holder) target(stack model.Stack, pinned *spec.Spec) *target {
@@ -84,22 +86,32 @@ func (s sight) sighting() model.Sighting {
 }
 
 // look finds the stack's workload where it was last seen, or else tells what is where the spec puts it.
-func (t *target) look(ctx context.Context) (sight, error) {
+func (t *target) look(ctx context.Context) (sight, error) { return t.find(ctx, false) }
+
+func (t *target) find(ctx context.Context, withoutCallers bool) (sight, error) {
 	if t.stack.IsReplacedBy(t.stack.Spec) {
-		if held, err := t.lookAt(ctx, t.stack.HeldKey); err != nil || held.ours {
+		if held, err := t.findAt(ctx, t.stack.HeldKey, withoutCallers); err != nil || held.ours {
 			return held, err
 		}
 	}
-	return t.lookAt(ctx, t.stack.ResourceKey)
+	return t.findAt(ctx, t.stack.ResourceKey, withoutCallers)
 }
 
-func (t *target) lookAt(ctx context.Context, key model.ResourceKey) (sight, error) {
-	kind := t.stack.Spec.Kind
-	live, err := drivers.Of(kind).Read(ctx, t.cloud.Google, kind, t.programAt(key).Workload.ID)
+func (t *target) findAt(ctx context.Context, key model.ResourceKey, withoutCallers bool) (sight, error) {
+	query := cloudrun.QueryOf(t.stack, t.programAt(key).Workload.ID)
+	query.Expected, query.WithoutCallers = query.Expected || t.wrote, withoutCallers
+	if t.latest.UID != "" && (t.latest.UID != query.UID || t.latest.Generation > query.Generation) {
+		query.UID, query.Generation = t.latest.UID, t.latest.Generation
+	}
+	live, err := drivers.Of(query.Kind).Read(ctx, t.cloud.Google, query)
 	if err != nil {
 		return sight{}, t.unreadable(ctx, err)
 	}
-	return sight{live, key, live.BelongsTo(t.stack)}, nil
+	found := sight{live, key, live.BelongsTo(t.stack)}
+	if found.ours {
+		t.latest.UID, t.latest.Generation = live.UID, live.Generation
+	}
+	return found, nil
 }
 
 // settled is look, once Google has finished with the workload.
@@ -107,17 +119,10 @@ func (t *target) settled(ctx context.Context) (sight, error) {
 	return t.until(ctx, func(sight) bool { return false })
 }
 
-var errMadeWay = errors.New("the repair has made way for a rollback")
-
 // until is settled that also ends once it has seen enough.
 func (t *target) until(ctx context.Context, enough func(sight) bool) (sight, error) {
 	live, err := t.look(ctx)
 	for pause := 250 * time.Millisecond; err == nil && live.ours && live.Reconciling && !enough(live); pause = min(2*pause, 3*time.Second) {
-		if t.lease.RunID == "" {
-			if waits, err := t.Fleet.RollbackWaits(ctx, model.System, t.stack.ID); err != nil || waits {
-				return live, cmp.Or(err, errMadeWay)
-			}
-		}
 		if err = sleep(ctx, pause); err == nil {
 			live, err = t.look(ctx)
 		}
@@ -132,7 +137,7 @@ func (t *target) isOccupied(ctx context.Context) (bool, error) {
 		if s.Kind = name; t.stack.ResourceKey.MovedTo(s) != t.stack.ResourceKey { // That kind has names of its own.
 			continue
 		}
-		if live, err := rival.Read(ctx, t.cloud.Google, name, rival.Program(t.deployment(s)).Workload.ID); err != nil || live.Exists() {
+		if live, err := rival.Read(ctx, t.cloud.Google, cloudrun.Query{Kind: name, Name: rival.Program(t.deployment(s)).Workload.ID}); err != nil || live.Exists() {
 			return live.Exists(), t.unreadable(ctx, err)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	// recoverEvery is how often each replica looks for work that nobody has.
 	recoverEvery = 2 * time.Second
+	// attendEvery is how late an edge of a schedule, the end of an override or an expiry can be.
+	attendEvery = 400 * time.Millisecond
 	// forever is the lease of the only process on its database. A laptop that sleeps must not lose its runs.
 	forever = 100 * 365 * 24 * time.Hour
 )

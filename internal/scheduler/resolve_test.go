@@ -89,7 +89,8 @@ func TestAnOutsideAutoscalerKeepsItsCount(t *testing.T) {
 	text := strings.Replace(testbed.PoolSpec, "instances: 2", "external: true, max: 4", 1)
 	stoker, cloud := deployed(t, text)
 	wantPool(t, cloud, 0, "worker:1")
-	same(t, "the price", stoker.Stack("app").LiveCost.HourlyMin, 3.620678)
+	empty := stoker.Stack("app")
+	same(t, "the price at its most, and now", []float64{empty.Cost.HourlyMin, empty.LiveCost.HourlyMin}, []float64{3.620678, 0})
 
 	cloud.EditPool("app", count(3))
 	stoker.Save("app", strings.Replace(text, "worker:1", "worker:2", 1))

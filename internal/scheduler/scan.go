@@ -84,7 +84,7 @@ func (s *Scheduler) survey(ctx context.Context, errand fleet.Errand) fleet.Surve
 	var group errgroup.Group
 	group.SetLimit(collectionsAtOnce)
 	for collection, stacks := range s.collections(errand) {
-		r := reader{surveyor: v, Collection: collection, client: s.Clouds[collection.Env]}
+		r := reader{surveyor: v, Collection: collection, client: s.Clouds[collection.Env], crons: errand.Crons}
 		if at := slices.IndexFunc(errand.Environments, func(env model.Environment) bool { return env.Name == collection.Env }); at >= 0 {
 			r.project = errand.Environments[at].Project
 		}
@@ -108,6 +108,7 @@ type reader struct {
 	project string
 	client  *cloudrun.Client
 	pace    *rate.Limiter
+	crons   map[string]string
 }
 
 func (r reader) read(ctx context.Context, stacks []model.Stack, list bool) {
@@ -132,7 +133,7 @@ func (r reader) read(ctx context.Context, stacks []model.Stack, list bool) {
 			delete(listed, name)
 		}
 		group.Go(func() error {
-			seen, err := r.observe(ctx, stack, live)
+			seen, err := r.observe(ctx, stack, live, list)
 			if err != nil {
 				seen.Failure = "Stoker could not read it from Google: " + cmp.Or(context.Cause(ctx), err).Error()
 				if answer, answered := errors.AsType[*cloudrun.Answer](err); !answered || answer.Status != http.StatusForbidden {
@@ -165,28 +166,34 @@ func (r reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live, 
 	return byName, err
 }
 
-// observe takes what the list had under the stack's name. Only a read of its own shows that a workload is gone.
-func (r reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live) (seen model.Observation, err error) {
+// observe takes what the list had under the stack's name, unless that is missing or stale. Only reads of its own show
+// that a workload is gone.
+func (r reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live, listed bool) (seen model.Observation, err error) {
 	if ctx.Err() != nil {
 		return seen, context.Cause(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, stackLimit)
 	defer cancel()
-	const workloadAndCallers = 2
-	if _, name := stack.Place(); !live.Exists() {
-		if err = r.pace.WaitN(ctx, workloadAndCallers); err == nil {
-			live, err = r.client.Read(ctx, r.Kind, cloudnames.Workload(r.project, r.Region, r.Kind, name))
-		}
-	} else if r.Kind == spec.KindService {
+	_, name := stack.Place()
+	query := cloudrun.QueryOf(stack, cloudnames.Workload(r.project, r.Region, r.Kind, name))
+	query.Expected, query.Unlisted, query.WithoutCallers = !stack.Observed.Gone(), listed, true
+	if !live.Exists() || query.IsSurprisedBy(live) {
 		if err = r.pace.Wait(ctx); err == nil {
-			live, err = r.client.WithCallers(ctx, live)
+			live, err = r.client.Find(ctx, query)
 		}
+	}
+	if err == nil && r.Kind == spec.KindService && live.BelongsTo(stack) {
+		if err = r.pace.Wait(ctx); err != nil {
+			return seen, err
+		}
+		withCallers, err := r.client.WithCallers(ctx, live)
+		if err != nil { // Its count is known all the same.
+			return model.Observation{Reading: live.Reading()}, err
+		}
+		live = withCallers
 	}
 	if err != nil || !live.BelongsTo(stack) {
 		return seen, err
 	}
-	if seen = r.client.Observe(ctx, live); seen.Reading.Trouble != nil && r.Kind == spec.KindJob {
-		_ = r.pace.Wait(ctx) // For the execution that was read.
-	}
-	return seen, nil
+	return r.client.Observe(ctx, live, cloudrun.Subject{Stack: stack, Cron: r.crons[stack.ID]}, r.pace), nil
 }

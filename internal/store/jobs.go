@@ -12,13 +12,17 @@ import (
 // The queues. A run or a repair may wait half an hour for Google, which must not keep GPUs from being
 // switched off.
 const (
-	RunQueue      = "runs"
-	RepairQueue   = "repairs"
-	ChoreQueue    = "chores"
-	ScaleQueue    = "scales"
-	ScanQueue     = "scans"
-	DeliveryQueue = "deliveries"
-	TickQueue     = "ticks"
+	RunQueue    = "runs"
+	RepairQueue = "repairs"
+	ChoreQueue  = "chores"
+	ScaleQueue  = "scales"
+	// LoweringQueue is for the lowering and rollback lanes. JobRollbackQueue is for the one rollback that needs an engine.
+	LoweringQueue    = "lowerings"
+	JobRollbackQueue = "job_rollbacks"
+	ObserveQueue     = "observations"
+	ScanQueue        = "scans"
+	DeliveryQueue    = "deliveries"
+	TickQueue        = "ticks"
 )
 
 // RunJob tells a worker that a run is at the head of its stack's queue. The runs table holds the order,
@@ -43,6 +47,19 @@ func (RepairJob) Kind() string { return "repair" }
 
 // InsertOpts names the queue.
 func (RepairJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: RepairQueue} }
+
+// ObserveJob has a worker ask Google about one stack.
+type ObserveJob struct {
+	StackID string `json:"stackId"`
+}
+
+// Kind is a stored name.
+func (ObserveJob) Kind() string { return "observe" }
+
+// InsertOpts allows one attempt, since the stack stores when it is next to be read.
+func (ObserveJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: ObserveQueue, MaxAttempts: 1}
+}
 
 // DropStateJob removes the Pulumi state of a stack that was forgotten.
 type DropStateJob struct {
@@ -122,11 +139,16 @@ func (tx *Tx) Enqueue(ctx context.Context, job river.JobArgs) error {
 	return err
 }
 
-// EnqueueRun adds the job of a run that is at the head of its stack's queue.
+// EnqueueRun adds the job of a run that has no other ahead of it.
 func (tx *Tx) EnqueueRun(ctx context.Context, run model.Run) error {
 	options := RunJob{}.InsertOpts()
-	if !run.NeedsEngine() {
+	switch {
+	case run.Lane != model.MainLane:
+		options.Queue = LoweringQueue
+	case !run.NeedsEngine():
 		options.Queue = ScaleQueue
+	case run.GoesBack():
+		options.Queue = JobRollbackQueue
 	}
 	_, err := tx.store.jobs.InsertTx(ctx, tx.tx, RunJob{RunID: run.ID}, &options)
 	return err

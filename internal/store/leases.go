@@ -38,19 +38,21 @@ func (tx *Tx) DeleteReplica(ctx context.Context, id string) error {
 	return tx.exec(ctx, `DELETE FROM replicas WHERE id = $1`, id)
 }
 
-const leaseColumns = `id, replica_id, stack_id, run_id`
+const leaseColumns = `id, replica_id, stack_id, run_id, lane`
 
-func leaseFields(l *model.Lease) []any { return []any{&l.ID, &l.ReplicaID, &l.StackID, &l.RunID} }
+func leaseFields(l *model.Lease) []any {
+	return []any{&l.ID, &l.ReplicaID, &l.StackID, &l.RunID, &l.Lane}
+}
 
 // Lease finds a lease by its id.
 func (r Reads) Lease(ctx context.Context, id string) (model.Lease, error) {
 	return one(ctx, r.db, "lease", leaseFields, `SELECT `+leaseColumns+` FROM leases WHERE id = $1`, id)
 }
 
-// InsertLease tells whether it added the lease. It does not if the stack has one, or the replica has expired.
+// InsertLease tells whether it added the lease. It does not if the lane has one, or the replica has expired.
 func (tx *Tx) InsertLease(ctx context.Context, lease model.Lease) (bool, error) {
 	added, err := all(ctx, tx.db, self[string], `INSERT INTO leases (`+leaseColumns+`)
-		SELECT $1, id, $3, $4 FROM replicas WHERE id = $2 AND expires_at > `+tx.dialect.now+`
+		SELECT $1, id, $3, $4, $5 FROM replicas WHERE id = $2 AND expires_at > `+tx.dialect.now+`
 		ON CONFLICT DO NOTHING RETURNING id`, leaseFields(&lease)...)
 	return added != nil, err
 }
@@ -60,16 +62,17 @@ func (tx *Tx) DeleteLease(ctx context.Context, id string) error {
 	return tx.exec(ctx, `DELETE FROM leases WHERE id = $1`, id)
 }
 
-// UnattendedRuns lists the runs at the heads of their queues that nobody works on, and no job waits for.
+// UnattendedRuns lists the runs that nobody works on, though they are running, or wait neither for another run nor for a job.
 func (r Reads) UnattendedRuns(ctx context.Context) ([]model.Run, error) {
 	return all(ctx, r.db, runInContext, selectRuns+`
-		WHERE `+inQueue("r")+` AND (r.stack_id, r.place) IN (SELECT stack_id, min(place) FROM runs WHERE `+inQueue("runs")+` GROUP BY stack_id)
-		AND r.stack_id NOT IN (SELECT stack_id FROM leases)
-		AND (r.status = 'running' OR r.id NOT IN (`+waitingJobs(RunJob{}, "runId")+`)) ORDER BY r.seq`)
+		WHERE `+inQueue("r")+` AND (r.stack_id, r.lane) NOT IN (SELECT stack_id, lane FROM leases)
+		AND (r.status = 'running' OR (
+			NOT EXISTS (SELECT 1 FROM runs e WHERE `+isAhead+`) AND r.id NOT IN (`+waitingJobs(RunJob{}, "runId")+`)))
+		ORDER BY r.seq`)
 }
 
 // UnattendedRepairs lists the ids of the stacks that need a repair which nobody works on, and no job waits for.
 func (r Reads) UnattendedRepairs(ctx context.Context) ([]string, error) {
 	return all(ctx, r.db, self[string], `SELECT id FROM stacks WHERE needs_repair
-		AND id NOT IN (SELECT stack_id FROM leases) AND id NOT IN (`+waitingJobs(RepairJob{}, "stackId")+`)`)
+		AND id NOT IN (SELECT stack_id FROM leases WHERE lane = '') AND id NOT IN (`+waitingJobs(RepairJob{}, "stackId")+`)`)
 }

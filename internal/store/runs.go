@@ -9,7 +9,7 @@ import (
 
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
 	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity,
-	claim, approval, revision, by_admin, released, proposal, request_fingerprint`
+	claim, approval, revision, by_admin, released, lane, proposal, request_fingerprint`
 
 func runFields(r *model.Run) []any {
 	return []any{
@@ -17,7 +17,7 @@ func runFields(r *model.Run) []any {
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
 		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity), jsonColumn(&r.Claim), jsonColumn(&r.Approval), &r.Revision, &r.ByAdmin,
-		jsonColumn(&r.Release), jsonColumn(&r.Proposal), &r.RequestFingerprint,
+		jsonColumn(&r.Release), &r.Lane, jsonColumn(&r.Proposal), &r.RequestFingerprint,
 	}
 }
 
@@ -30,10 +30,15 @@ func inQueue(table string) string {
 	return table + `.finished_at = 0 AND ` + table + `.status <> 'awaitingApproval'`
 }
 
+// isAhead is true of each run e that the queued run r must wait for. model.Lane explains the rule.
+var isAhead = `e.stack_id = r.stack_id AND ` + inQueue("e") + ` AND (
+	(e.lane = r.lane AND e.place < r.place) OR (r.lane = '' AND e.lane <> '')
+	OR (r.lane = 'rollback' AND e.lane = '' AND e.status = 'running'))`
+
 var selectRuns = `SELECT ` + qualified("r", runColumns) + `, r.seq, s.env, s.name, s.team, s.version = 0,
 	CASE WHEN r.status = 'queued'
-		THEN (SELECT count(*) FROM runs e WHERE e.stack_id = r.stack_id AND ` + inQueue("e") + ` AND e.place < r.place) ELSE 0 END,
-	r.status = 'queued' AND EXISTS (SELECT 1 FROM leases l WHERE l.stack_id = r.stack_id AND l.run_id = '')
+		THEN (SELECT count(*) FROM runs e WHERE ` + isAhead + `) ELSE 0 END,
+	r.status = 'queued' AND r.lane = '' AND EXISTS (SELECT 1 FROM leases l WHERE l.stack_id = r.stack_id AND l.run_id = '')
 	FROM runs r JOIN stacks s ON s.id = r.stack_id `
 
 // Run finds a run by its id.
@@ -52,7 +57,7 @@ func (r Reads) Runs(ctx context.Context, stackID string, before int64, limit int
 	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.seq < $2 ORDER BY r.seq DESC LIMIT $3`, stackID, before, limit)
 }
 
-// Queue lists a stack's running and queued runs in order.
+// Queue lists a stack's running and queued runs of every lane, in order.
 func (r Reads) Queue(ctx context.Context, stackID string) ([]model.Run, error) {
 	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND `+inQueue("r")+` ORDER BY r.place`, stackID)
 }
@@ -84,8 +89,8 @@ func (r Reads) VersionOfRevision(ctx context.Context, stackID, revision string) 
 		AND number = (SELECT version FROM runs WHERE stack_id = $1 AND revision = $2 AND `+deployed+` ORDER BY place LIMIT 1)`, stackID, revision)
 }
 
-// deployed is true of the runs that may have made a revision.
-const deployed = `operation = 'up' AND status = 'succeeded'`
+// deployed is true of the runs that may have made a revision. One that did not succeed names a revision only if Google finished it.
+const deployed = `operation = 'up' AND (status = 'succeeded' OR revision <> '')`
 
 func milestoneFields(m *model.Milestone) []any { return []any{&m.Revision, &m.Version} }
 

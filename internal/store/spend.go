@@ -7,14 +7,18 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-// AddSpend charges each team for some hours of a day at what its stacks now cost. A job's hourly cost is
-// that of an execution, so it counts with the mean of its month.
+// AddSpend charges each team for some hours of a day at what its stacks now cost. Jobs count with the mean of their
+// month, or with the executions that are seen to run if those cost more.
 func (tx *Tx) AddSpend(ctx context.Context, day time.Time, hours, hoursPerMonth float64) error {
 	const isJob, span, month = `collection = 'jobs'`, `CAST($2 AS DOUBLE PRECISION) / 1e6`, `CAST($3 AS DOUBLE PRECISION)`
+	ofJobs := func(monthly string) string {
+		mean := monthly + ` / ` + month
+		return `CASE WHEN hourly_min > ` + mean + ` THEN hourly_min ELSE ` + mean + ` END`
+	}
 	return tx.exec(ctx, `INSERT INTO spend (day, team, dollars_min, dollars_max, dollars_saved)
 		SELECT CAST($1 AS BIGINT), team,
-			`+span+` * sum(CASE WHEN `+isJob+` THEN monthly_min / `+month+` ELSE hourly_min END),
-			`+span+` * sum(CASE WHEN `+isJob+` THEN monthly_max / `+month+` ELSE hourly_max END),
+			`+span+` * sum(CASE WHEN `+isJob+` THEN `+ofJobs("monthly_min")+` ELSE hourly_min END),
+			`+span+` * sum(CASE WHEN `+isJob+` THEN `+ofJobs("monthly_max")+` ELSE hourly_max END),
 			`+span+` * sum(hourly_saved)
 		FROM totals WHERE holds_resources AND stacks > 0 GROUP BY team
 		ON CONFLICT (day, team) DO UPDATE SET dollars_min = spend.dollars_min + excluded.dollars_min,

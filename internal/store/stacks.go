@@ -13,7 +13,7 @@ import (
 const stackColumns = `id, env, name, team, resource_key, intent, status, version, applied_version, outputs,
 	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
 	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key,
-	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, overlaps_itself, serving, collection, near_expiry`
+	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, serving, collection, near_expiry, observed`
 
 func stackFields(s *model.Stack) []any {
 	var nearExpiry time.Time
@@ -27,8 +27,8 @@ func stackFields(s *model.Stack) []any {
 		&s.Footprint.MonthlyMin, &s.Footprint.MonthlyMax, &s.ResourceUID,
 		&s.StateCreated, &s.StateSerial, &s.NeedsRepair, &s.Rollout, millis{&s.CreatedAt}, millis{&s.UpdatedAt}, &s.HeldKey,
 		&s.LostVersion, &s.Footprint.HourlySaved, jsonColumn(&s.Automation), jsonColumn(&s.Drift), millis{&s.DueAt}, millis{&s.DeepAt},
-		new(s.NeedsAttention()), new(s.Drift.Noteworthy()), new(s.Executions.Active > 1), jsonColumn(&s.Serving),
-		new(s.ResourceKey.Collection()), millis{&nearExpiry},
+		new(s.NeedsAttention()), new(s.Drift.Noteworthy()), jsonColumn(&s.Serving),
+		new(s.ResourceKey.Collection()), millis{&nearExpiry}, jsonColumn(&s.Observed),
 	}
 }
 
@@ -116,11 +116,6 @@ func (r Reads) StacksIn(ctx context.Context, envs []string) ([]DeployedStack, er
 		`SELECT `+qualified("s", stackColumns)+`, v.spec FROM stacks s
 		JOIN versions v ON v.stack_id = s.id AND v.number = coalesce(nullif(s.applied_version, 0), s.version) `+c.where()+`
 		AND (s.holds_resources OR s.lost_version > 0)`, c.args...)
-}
-
-// OverlappingJobs lists the stacks that had more than one execution running when they were last counted.
-func (r Reads) OverlappingJobs(ctx context.Context) ([]model.Stack, error) {
-	return all(ctx, r.db, stackWithSpec, selectStacks+`WHERE s.overlaps_itself`)
 }
 
 // MakeDue has automation look at each stack of an environment.

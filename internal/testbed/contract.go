@@ -11,6 +11,26 @@ type Stack struct {
 	Outputs                 map[string]string
 	Cost, LiveCost          Cost
 	Drift                   Finding
+	NeedsAttention          bool
+	// These are nil where the reply leaves them out.
+	Observed *Observed
+	Capacity *struct {
+		Instances int
+		Source    string
+	}
+	Lowering *struct {
+		Overdue bool
+		Error   string
+	}
+	Hold *struct{ By, Until string }
+}
+
+// Observed is what a reply says that Google has.
+type Observed struct {
+	Exists, Public, Off, Changing bool
+	Instances, Executions         int
+	Images, Revisions             []string
+	At                            string
 }
 
 // Cost is an estimate in a reply.

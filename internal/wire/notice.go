@@ -8,18 +8,20 @@ import (
 
 // Notice is the body of a webhook. It is also stored, until it is delivered.
 type Notice struct {
-	Type      model.NoticeType `json:"type" enum:"run.finished,approval.wanted,drift.found,drift.resolved,workload.notReady,execution.failed,expiry.near"`
+	Type      model.NoticeType `json:"type" enum:"run.finished,approval.wanted,drift.found,drift.resolved,workload.notReady,execution.failed,expiry.near,lowering.overdue,workload.woken"`
 	Timestamp time.Time        `json:"timestamp" doc:"When it happened. A retry does not change it."`
 	Data      NoticeData       `json:"data"`
 }
 
 // NoticeData is how things stood then.
 type NoticeData struct {
-	Stack   string        `json:"stack" example:"sandbox/transcriber"`
-	Team    string        `json:"team"`
-	Summary string        `json:"summary" doc:"One sentence, for people."`
-	URL     string        `json:"url" doc:"The run's or the stack's page."`
-	Run     *Run          `json:"run,omitempty" doc:"With run.finished and approval.wanted."`
-	Drift   *Finding      `json:"drift,omitempty" doc:"With the others. Its health has Google's reason for a workload or an execution."`
-	Expiry  *model.Expiry `json:"expiry,omitempty"`
+	Stack    string          `json:"stack" example:"sandbox/transcriber"`
+	Team     string          `json:"team"`
+	Summary  string          `json:"summary" doc:"One sentence, for people."`
+	URL      string          `json:"url" doc:"The run's or the stack's page."`
+	Run      *Run            `json:"run,omitempty" doc:"With run.finished and approval.wanted."`
+	Drift    *Finding        `json:"drift,omitempty" doc:"With the others. Its health has Google's reason for a workload or an execution."`
+	Expiry   *model.Expiry   `json:"expiry,omitempty"`
+	Observed *Observed       `json:"observed,omitempty" doc:"With those that are not about a run."`
+	Lowering *model.Lowering `json:"lowering,omitempty" doc:"With lowering.overdue."`
 }

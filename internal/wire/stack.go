@@ -24,6 +24,8 @@ type Stack struct {
 	Cost           cost.Estimate     `json:"cost" doc:"Of the latest version: an estimate at list price, in US dollars."`
 	LiveCost       cost.Estimate     `json:"liveCost" doc:"Of what runs now."`
 	Capacity       *Capacity         `json:"capacity,omitempty" doc:"What Stoker has set, while there is a workload."`
+	Observed       *Observed         `json:"observed,omitempty" doc:"What Google last said. Left out while nothing is known."`
+	Lowering       *model.Lowering   `json:"lowering,omitempty" doc:"Set from the start of a park or a lower count until a read confirms it."`
 	Override       *model.Override   `json:"override,omitempty"`
 	Hold           *model.Hold       `json:"hold,omitempty"`
 	Expiry         *model.Expiry     `json:"expiry,omitempty"`
@@ -32,6 +34,31 @@ type Stack struct {
 	NeedsAttention bool              `json:"needsAttention"`
 	CreatedAt      time.Time         `json:"createdAt"`
 	UpdatedAt      time.Time         `json:"updatedAt"`
+}
+
+// Observed is what Google last said of a stack's workload.
+type Observed struct {
+	Exists     bool      `json:"exists"`
+	Instances  int       `json:"instances" doc:"A pool's count, a service's minimum or fixed count, or the tasks that a job is running."`
+	Images     []string  `json:"images" nullable:"false" doc:"Those of the revisions that have a share of the work, or of the job."`
+	Public     bool      `json:"public" doc:"Anyone may call the service."`
+	Off        bool      `json:"off" doc:"Nothing starts by itself: a pool is at 0, a service is parked with no tag, or a job has no active cron."`
+	Revisions  []string  `json:"revisions,omitempty" doc:"Those that have a share of the work."`
+	Executions int       `json:"executions,omitempty" doc:"Those of a job that have not ended."`
+	Changing   bool      `json:"changing,omitempty" doc:"Google was still changing the workload, or Stoker has written to it since."`
+	At         time.Time `json:"at" doc:"When Google said so."`
+}
+
+// ObservedOf is nil while nothing is known.
+func ObservedOf(s model.Stack) *Observed {
+	o := s.Observed
+	if !o.Known() {
+		return nil
+	}
+	return &Observed{
+		Exists: o.Exists, Instances: o.Capacity.Instances, Images: append([]string{}, o.Images...), Public: o.Public, Off: !o.Awake(),
+		Revisions: o.Revisions, Executions: o.Executions, Changing: o.Reconciling || o.Outdated, At: o.At,
+	}
 }
 
 // Pin keeps work on an earlier revision.

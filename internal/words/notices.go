@@ -24,6 +24,12 @@ func StackNews(kind model.NoticeType, s model.Stack) string {
 		return s.Ref() + " is being destroyed, which ends its drift."
 	case kind == model.NoticeDriftResolved:
 		return "The drift of " + s.Ref() + " is resolved."
+	case kind == model.NoticeLoweringOverdue && s.Intent == model.IntentParked:
+		return s.Ref() + " is not parked yet, and may still be running. Stoker goes on trying."
+	case kind == model.NoticeLoweringOverdue:
+		return "The count of " + s.Ref() + " has not been lowered yet. Stoker goes on trying."
+	case kind == model.NoticeWoken:
+		return Woken(s)
 	case kind == model.NoticeNotReady:
 		return s.Ref() + " is not ready."
 	case kind == model.NoticeExecutionFailed:
@@ -31,4 +37,12 @@ func StackNews(kind model.NoticeType, s model.Stack) string {
 	default:
 		return fmt.Sprintf("%s will be %sed at %s.", s.Ref(), s.Expiry.Action, s.Expiry.At.UTC().Format("15:04 UTC on Jan 2"))
 	}
+}
+
+// Woken says who has undone a stack's park. Google does not say who resumed a job's cron.
+func Woken(s model.Stack) string {
+	if s.Observed.ChangedBy == "" || s.Observed.Cron == model.CronActive {
+		return s.Ref() + " was parked, and someone woke it outside Stoker."
+	}
+	return fmt.Sprintf("%s was parked, and %s woke it at %s.", s.Ref(), s.Observed.ChangedBy, s.Observed.ChangedAt.UTC().Format("15:04 UTC on Jan 2"))
 }

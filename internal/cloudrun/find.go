@@ -1,0 +1,159 @@
+package cloudrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/googleapis/gax-go/v2"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// One answer from Google proves little: a 404 can be stray, and a read can be stale. What would surprise the caller
+// is therefore asked again before it is believed.
+const (
+	confirmations = 3
+	// firstPause doubles before each further read.
+	firstPause = 50 * time.Millisecond
+)
+
+var errStale = errors.New("its answers are older than an earlier one")
+
+// Query asks for one workload, and says what the caller knows of it.
+type Query struct {
+	Kind spec.Kind
+	// Name is the full one.
+	Name string
+	// Expected means that the workload may exist, so that its absence must be confirmed.
+	Expected bool
+	// Unlisted means that a list has just lacked it, so that no other is needed.
+	Unlisted bool
+	// UID and Generation are from the last read or write. An earlier generation of that workload is never returned.
+	UID        string
+	Generation int64
+	// WithoutCallers leaves out who may call a service, which is a request and a permission of its own.
+	WithoutCallers bool
+}
+
+// QueryOf asks for a stack's workload at a full name, given what has been observed of it.
+func QueryOf(stack model.Stack, name string) Query {
+	return Query{
+		Kind: stack.Spec.Kind, Name: name, Expected: stack.HoldsResources,
+		UID: stack.Observed.UID, Generation: stack.Observed.Generation,
+	}
+}
+
+// IsStale tells whether a read is from before what the caller knows.
+func (q Query) IsStale(live Live) bool {
+	return live.Exists() && live.UID == q.UID && live.Generation < q.Generation
+}
+
+// IsSurprisedBy tells whether a read must be confirmed.
+func (q Query) IsSurprisedBy(live Live) bool {
+	if !live.Exists() {
+		return q.Expected
+	}
+	return q.IsStale(live) || (q.UID != "" && live.UID != q.UID)
+}
+
+// Read reads a service, a worker pool or a job of which nothing is known.
+func (c *Client) Read(ctx context.Context, kind spec.Kind, name string) (Live, error) {
+	return c.Find(ctx, Query{Kind: kind, Name: name})
+}
+
+// Find reads a service, a worker pool or a job. It returns the zero Live if there is none.
+func (c *Client) Find(ctx context.Context, q Query) (Live, error) {
+	live, err := Confirm(ctx, func() (Live, error) { return c.get(ctx, q.Kind, q.Name) }, q.IsSurprisedBy)
+	if err == nil && !live.Exists() && q.Expected && !q.Unlisted {
+		live, err = c.findInList(ctx, q)
+	}
+	switch {
+	case err != nil:
+		return Live{}, err
+	case q.IsStale(live):
+		return Live{}, errStale
+	case q.WithoutCallers:
+		return live, nil
+	default:
+		return c.WithCallers(ctx, live)
+	}
+}
+
+// Confirm reads until the result is no surprise, or has been one several times in a row.
+func Confirm[T any](ctx context.Context, read func() (T, error), surprises func(T) bool) (T, error) {
+	for try := 1; ; try++ {
+		result, err := read()
+		if err != nil || try == confirmations || !surprises(result) {
+			return result, err
+		}
+		if err := gax.Sleep(ctx, firstPause<<(try-1)); err != nil {
+			return result, err
+		}
+	}
+}
+
+func (c *Client) get(ctx context.Context, kind spec.Kind, name string) (Live, error) {
+	var w workload
+	var err error
+	switch kind {
+	case spec.KindService:
+		w, err = c.services.GetService(ctx, &runpb.GetServiceRequest{Name: name}, patience...)
+	case spec.KindWorkerPool:
+		w, err = c.pools.GetWorkerPool(ctx, &runpb.GetWorkerPoolRequest{Name: name}, patience...)
+	default:
+		w, err = c.jobs.GetJob(ctx, &runpb.GetJobRequest{Name: name}, patience...)
+	}
+	if err != nil {
+		return Live{}, unless(err, http.StatusNotFound)
+	}
+	return liveOf(w), nil
+}
+
+// findInList asks in another way than the reads that found nothing. Without leave to list, those must do.
+func (c *Client) findInList(ctx context.Context, q Query) (Live, error) {
+	parts := strings.Split(q.Name, "/")
+	all, err := c.List(ctx, parts[1], parts[3], q.Kind, Unpaced)
+	at := slices.IndexFunc(all, func(live Live) bool { return live.Name == path.Base(q.Name) })
+	if at < 0 {
+		return Live{}, unless(err, http.StatusForbidden)
+	}
+	return all[at], nil
+}
+
+// WithCallers adds who may call a service, and returns any other workload as it is. It returns the zero Live if the
+// service has gone since it was read.
+func (c *Client) WithCallers(ctx context.Context, live Live) (Live, error) {
+	const withConditions = 3
+	if _, isService := live.message.(*runpb.Service); !isService || live.policy != nil {
+		return live, nil
+	}
+	request := &iampb.GetIamPolicyRequest{Resource: live.FullName(), Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
+	policy, err := Confirm(ctx, func() (*iampb.Policy, error) {
+		policy, err := c.services.GetIamPolicy(ctx, request, patience...)
+		return policy, unless(err, http.StatusNotFound)
+	}, isNil)
+	if err != nil {
+		return Live{}, err
+	}
+	if policy == nil {
+		again, err := c.Find(ctx, Query{Kind: spec.KindService, Name: live.FullName(), Expected: true, WithoutCallers: true})
+		if again.Exists() {
+			err = errors.New("it has the service, but not who may call it")
+		}
+		return Live{}, err
+	}
+	live.policy = policy
+	live.Fingerprint += fmt.Sprintf("/%x", policy.GetEtag())
+	return live, nil
+}
+
+func isNil[T any](pointer *T) bool { return pointer == nil }

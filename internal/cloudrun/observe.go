@@ -1,0 +1,122 @@
+package cloudrun
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Subject is a stack to be observed.
+type Subject struct {
+	model.Stack
+	// Cron is the full name of its Cloud Scheduler job, if that is to be read too.
+	Cron string
+}
+
+// Observe completes the read of a stack's own workload with what takes further requests: who may call it, the
+// revisions that serve, and a job's executions and cron. pace holds back each of those.
+func (c *Client) Observe(ctx context.Context, live Live, subject Subject, pace Pacer) model.Observation {
+	reading := live.Reading()
+	failed := func(err error) model.Observation {
+		return model.Observation{Reading: reading, Failure: "Stoker could not read all of it from Google: " + err.Error()}
+	}
+	if reading.Spec.Kind == spec.KindJob {
+		if err := c.addActivity(ctx, live, subject, reading, pace); err != nil {
+			return failed(err)
+		}
+		return model.Observation{Reading: reading}
+	}
+	if reading.Spec.Kind == spec.KindService && live.policy == nil {
+		err := pace.Wait(ctx)
+		if err == nil {
+			live, err = c.WithCallers(ctx, live)
+		}
+		if err != nil {
+			return failed(err)
+		} else if !live.Exists() {
+			return model.Observation{}
+		}
+		reading = live.Reading()
+	}
+	serving, err := c.serving(ctx, live, reading.Spec, pace)
+	if err != nil {
+		return failed(err)
+	}
+	reading.Serving = serving
+	return model.Observation{Reading: reading}
+}
+
+// servingNames lists the revisions that have a share of the work.
+func (l Live) servingNames() (names []string) {
+	for _, share := range l.served() {
+		if share.Revision == spec.Latest {
+			share.Revision = l.ReadyRevision()
+		}
+		if share.Percent > 0 && share.Revision != "" && !slices.Contains(names, share.Revision) {
+			names = append(names, share.Revision)
+		}
+	}
+	return names
+}
+
+// latestRevision is the short name of the one that the template describes. A job has none.
+func (l Live) latestRevision() string {
+	if w, has := l.message.(interface{ GetLatestCreatedRevision() string }); has && w.GetLatestCreatedRevision() != "" {
+		return path.Base(w.GetLatestCreatedRevision())
+	}
+	return ""
+}
+
+// serving reads each revision that serves and is not the template's, as after a rollback or a deployment that failed.
+func (c *Client) serving(ctx context.Context, live Live, template spec.Spec, pace Pacer) (serving []model.ServingRevision, err error) {
+	for _, name := range live.servingNames() {
+		s := template
+		if name != live.latestRevision() {
+			if err := pace.Wait(ctx); err != nil {
+				return nil, err
+			}
+			revision, err := c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: live.FullName() + "/revisions/" + name}, patience...)
+			if err != nil {
+				return nil, plain(err)
+			}
+			own := sharedSpec(live.message, revision)
+			s.Containers, s.Volumes, s.GPU = own.Containers, own.Volumes, own.GPU
+			if most := int(revision.GetScaling().GetMaxInstanceCount()); most > 0 && s.Kind == spec.KindService {
+				s.Scaling.Max = &most
+			}
+		}
+		serving = append(serving, model.ServingRevision{Name: name, Spec: s})
+	}
+	return serving, nil
+}
+
+// addActivity lists a job's executions only if one may be running, so that an idle job costs a scan no request.
+func (c *Client) addActivity(ctx context.Context, live Live, subject Subject, reading *model.Reading, pace Pacer) error {
+	activity, before := &reading.Job, subject.Observed
+	if subject.Cron != "" && pace.Wait(ctx) == nil {
+		cron, _ := c.Cron(ctx, subject.Cron) // Its state then stays unknown. Cloud Scheduler may not even be enabled.
+		activity.Cron, activity.Schedule, activity.TimeZone = cron.State, cron.Schedule, cron.TimeZone
+	}
+	if trouble := reading.Trouble; trouble != nil && trouble.Problem == model.ExecutionFailed && pace.Wait(ctx) == nil {
+		execution, _ := c.Execution(ctx, live.FullName(), trouble.Execution) // It failed, with or without a reason.
+		trouble.Message = cmp.Or(execution.Failure, "Google gave no reason.")
+	}
+	if activity.LatestExecution == before.LatestExecution && before.Executions == 0 && subject.Executions.Active == 0 {
+		return nil
+	}
+	if err := pace.Wait(ctx); err != nil {
+		return err
+	}
+	running, err := c.RunningExecutions(ctx, live.FullName())
+	for _, execution := range running {
+		activity.Executions++
+		activity.Tasks += execution.atOnce()
+	}
+	return err
+}
