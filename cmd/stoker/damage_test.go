@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"encoding/json"
 	"io/fs"
 	"net/http"
@@ -187,5 +188,15 @@ func TestAFullDiskFailsReadinessAndLeavesNoStackStuck(t *testing.T) {
 	inTheWay := writeFile(t, filepath.Join(s.dataDir, "state", ".pulumi", "stoker", "stoker-probe"), nil)
 	s.awaitReady(http.StatusServiceUnavailable, "the state backend cannot be written")
 	testbed.Check(t, os.Remove(inTheWay))
+
+	// The database can still be read, as a PostgreSQL that has turned read-only can.
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(s.dataDir, "stoker.db")+"?_pragma=busy_timeout(60000)")
+	testbed.Check(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), `CREATE TRIGGER refuse BEFORE UPDATE ON settings BEGIN SELECT RAISE(ABORT, 'read-only'); END`)
+	testbed.Check(t, err)
+	s.awaitReady(http.StatusServiceUnavailable, "the database cannot be written")
+	_, err = db.ExecContext(t.Context(), `DROP TRIGGER refuse`)
+	testbed.Check(t, err)
 	s.awaitReady(http.StatusOK, "ok")
 }

@@ -123,7 +123,8 @@ func suspendedCredentials(ctx context.Context, db store.Reads, now time.Time) (a
 	if newUsers {
 		all = append(all, model.SuspendedCredential{
 			Kind: model.CredentialNewUsers, Name: "New users",
-			Detail: "Until this is confirmed, each person's first sign-in waits here. First disable anyone who joined and left after the backup.",
+			Detail: "Until this is confirmed, each person's first sign-in waits here. " +
+				"First disable anyone who joined and left after the backup.",
 		})
 	}
 	return all, nil
@@ -132,47 +133,52 @@ func suspendedCredentials(ctx context.Context, db store.Reads, now time.Time) (a
 // ConfirmCredentials lets suspended credentials work again. It takes their ids, and has no way to say "all": one
 // could be added, by a sign-in, after the admin has read the list.
 func (f *Fleet) ConfirmCredentials(ctx context.Context, actor model.Actor, ids []string) error {
-	return f.reviewCredentials(ctx, actor, ids, "Confirmed", func(c *change, credential model.SuspendedCredential, entry *model.Entry) error {
-		entry.Action = model.ActConfirmCredential
-		return c.ConfirmCredential(ctx, credential)
-	})
+	return f.reviewCredentials(ctx, actor, ids, "Confirmed", (*change).confirmSuspended)
+}
+
+func (c *change) confirmSuspended(ctx context.Context, credential model.SuspendedCredential, entry *model.Entry) error {
+	entry.Action = model.ActConfirmCredential
+	return c.ConfirmCredential(ctx, credential)
 }
 
 // RevokeCredentials ends suspended credentials for good: it disables a user, revokes a token with those that were
 // made with it, and unlinks a Slack account.
 func (f *Fleet) RevokeCredentials(ctx context.Context, actor model.Actor, ids []string) error {
-	return f.reviewCredentials(ctx, actor, ids, "Revoked", func(c *change, credential model.SuspendedCredential, entry *model.Entry) error {
-		switch credential.Kind {
-		case model.CredentialUser:
-			entry.Action = model.ActDisableUser
-			user, err := c.User(ctx, credential.Key)
-			if err != nil {
-				return err
-			}
-			if err := c.disable(ctx, &user, entry); err != nil {
-				return err
-			}
-			return c.PutUser(ctx, user)
-		case model.CredentialToken:
-			entry.Action = model.ActRevokeToken
-			token, err := c.Token(ctx, credential.Key)
-			if err != nil {
-				return err
-			}
-			return c.revokeFamily(ctx, token, entry)
-		case model.CredentialSlackLink:
-			entry.Action = model.ActUnlinkChat
-			return c.DeleteChatLinksOf(ctx, credential.Key)
-		default:
-			return model.Errorf(model.Invalid, "New users cannot be revoked together. Leave them suspended, and each will wait for your decision.").At("ids")
+	return f.reviewCredentials(ctx, actor, ids, "Revoked", (*change).revokeSuspended)
+}
+
+func (c *change) revokeSuspended(ctx context.Context, credential model.SuspendedCredential, entry *model.Entry) error {
+	switch credential.Kind {
+	case model.CredentialUser:
+		entry.Action = model.ActDisableUser
+		user, err := c.User(ctx, credential.Key)
+		if err != nil {
+			return err
 		}
-	})
+		if err := c.disable(ctx, &user, entry); err != nil {
+			return err
+		}
+		return c.PutUser(ctx, user)
+	case model.CredentialToken:
+		entry.Action = model.ActRevokeToken
+		token, err := c.Token(ctx, credential.Key)
+		if err != nil {
+			return err
+		}
+		return c.revokeFamily(ctx, token, entry)
+	case model.CredentialSlackLink:
+		entry.Action = model.ActUnlinkChat
+		return c.DeleteChatLinksOf(ctx, credential.Key)
+	default:
+		return model.Errorf(model.Invalid,
+			"New users cannot be revoked together. Leave them suspended, and each will wait for your decision.").At("ids")
+	}
 }
 
 // reviewCredentials decides all of the credentials or none. Each gets an entry of its own in the audit log, whose
 // action decide must set.
 func (f *Fleet) reviewCredentials(ctx context.Context, actor model.Actor, ids []string, verb string,
-	decide func(*change, model.SuspendedCredential, *model.Entry) error,
+	decide func(*change, context.Context, model.SuspendedCredential, *model.Entry) error,
 ) error {
 	review := entryOf(actor, model.ActReviewCredentials, "", "")
 	return f.act(ctx, review, func(c *change) error {
@@ -186,7 +192,7 @@ func (f *Fleet) reviewCredentials(ctx context.Context, actor model.Actor, ids []
 		for _, credential := range chosen {
 			entry := entryOf(actor, "", "", "")
 			entry.Result, entry.Team, entry.Detail = model.Succeeded, credential.Team, credential.Name+"."
-			if err := decide(c, credential, entry); err != nil {
+			if err := decide(c, ctx, credential, entry); err != nil {
 				return err
 			}
 			if err := c.Audit(ctx, *entry, c.now); err != nil {
