@@ -66,6 +66,15 @@ type Approval struct {
 	After   Peak     `json:"after"`
 	// Unpriced means that the kind has no list price, so the peaks tell nothing.
 	Unpriced bool `json:"unpriced,omitempty"`
+	// Images are those of a deployment.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is what an approval covers of one of a spec's images. Failure says why it has no Digest.
+type Image struct {
+	Image   string `json:"image"`
+	Digest  string `json:"digest,omitempty"`
+	Failure string `json:"failure,omitempty"`
 }
 
 // Peak is the most that a stack can cost.

@@ -17,7 +17,8 @@ func TestAnImageGoesFromCIToProdByItsDigest(t *testing.T) {
 	cloud.Control(`{"imageDigests": {"worker:2": "` + digest + `"}}`)
 	bot.piping(chat).run("up -f - --env sandbox", 0)
 	api.API(http.MethodPut, "/stacks/prod/chat", strings.Replace(chat, "instances: 2", "instances: 3", 1), "Content-Type: application/yaml").Want(http.StatusCreated)
-	lead.run("approve "+decode[testbed.Run](t, bot.run("up prod/chat --json", 3)).ID, 0)
+	bot.run("up prod/chat", 3, "warning: worker:1: Its digest could not be read: index.docker.io has no such image.")
+	lead.run("approve "+decode[testbed.List[testbed.Run]](t, lead.run("approvals --json", 0)).Items[0].ID, 0)
 
 	bot.run("deploy chat --image worker:2", 1, "sandbox, prod")
 	bot.run("deploy sandbox/chat --image ''", 1, "image")
@@ -31,7 +32,7 @@ func TestAnImageGoesFromCIToProdByItsDigest(t *testing.T) {
 	bot.run("logs sandbox/chat", 0, "split: ", " → ")
 	bot.run("canary sandbox/chat Finish", 0, "Succeeded")
 
-	bot.run("promote sandbox/chat prod/chat", 3, "Awaiting approval", "worker:1 → worker@"+digest)
+	bot.run("promote sandbox/chat prod/chat", 3, "Awaiting approval", "worker:1 → worker@"+digest, "is held to "+digest)
 	live := func() string { return bot.run("revisions prod/chat", 0) }
 	want(t, !strings.Contains(live(), digest), "before the approval: %s", live())
 	lead.run("approve "+decode[testbed.List[testbed.Run]](t, api.API(http.MethodGet, "/stacks/prod/chat/runs", "").Body).Items[0].ID, 0, "Succeeded. 1 update. $2.72 an hour")

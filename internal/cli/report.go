@@ -32,6 +32,16 @@ func (s *session) printDiff(diff []event.PropertyChange, isFirst bool) {
 	}
 }
 
+func (s *session) printImages(images []client.Image) {
+	for _, image := range images {
+		if image.Digest == "" {
+			s.warn("warning: %s: %s", oneLine(image.Image), oneLine(words.UnresolvedImage(model.ResolvedImage(image))))
+		} else {
+			s.say("The image %s is held to %s.", oneLine(image.Image), oneLine(image.Digest))
+		}
+	}
+}
+
 // report prints how a run stands.
 func (s *session) report(o *client.Outline, withDiff bool) {
 	if s.emit(o.JSON); withDiff {
@@ -44,6 +54,7 @@ func (s *session) report(o *client.Outline, withDiff bool) {
 			price = "It has " + words.NoPrice + "."
 		}
 		s.say("Awaiting approval. %s %s", strings.Join(o.Approval.Reasons, " "), price)
+		s.printImages(o.Approval.Images)
 		s.say("An approver can run stoker approve %s, or open %s.", o.ID, s.URL+words.RunPath(o.ID))
 	case o.Status == client.Succeeded:
 		s.reportSuccess(o)

@@ -18,7 +18,7 @@ type Control struct {
 	GPUQuota int `json:"gpuQuota"`
 	// FailNextOperation fails the next create, update, delete or execution, and then turns itself off.
 	FailNextOperation bool `json:"failNextOperation"`
-	// ImageDigests stand in for a registry. A new revision has the digest of each image that is among them.
+	// ImageDigests are what the registry has, by tag. A new revision has the digest of each image that is among them.
 	ImageDigests map[string]string `json:"imageDigests,omitempty"`
 	// DisabledAPIs, such as run.googleapis.com, and DeniedPermissions, such as run.services.create, answer 403.
 	DisabledAPIs      []string `json:"disabledApis,omitempty"`

@@ -76,6 +76,7 @@ func Open(dir string, operationSeconds float64) (*Emulator, error) {
 	router.Get("/v1/projects/{project}/locations/{location}/operations", e.method(e.listEdgeOperations))
 	router.Get("/v1/projects/{project}/locations/{location}/operations/{id}", e.method(e.getOperation))
 	router.Post("/v3/projects/{project}:testIamPermissions", e.method(e.testPermissions))
+	router.Route("/registry/{host}", e.registryRoutes)
 	e.router = router
 	return e, nil
 }

@@ -35,6 +35,9 @@ func (f *Fleet) Approve(ctx context.Context, actor model.Actor, id, comment stri
 		if run.Operation == model.OpResolve {
 			return f.resolveApproved(ctx, c, run)
 		}
+		if err := c.pinApprovedImages(ctx, run); err != nil {
+			return err
+		}
 		run.Status = model.RunQueued
 		if err := c.MoveToEnd(ctx, *run); err != nil {
 			return err

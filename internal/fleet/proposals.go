@@ -95,6 +95,9 @@ func (f *Fleet) checkProposal(ctx context.Context, c *change, actor model.Actor,
 	if err := f.foresee(ctx, c.Reads, actor, stack, checked); err != nil {
 		return nil, err
 	}
+	if err := f.keepApprovedImages(ctx, c.Reads, actor, stack, checked); err != nil {
+		return nil, err
+	}
 	replacement, err := checkResource(ctx, c.Reads, actor, stack, env, checked.Spec)
 	if err != nil {
 		return nil, err

@@ -115,6 +115,9 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 		if err := f.foresee(ctx, c.Reads, actor, stack, &checked); err != nil {
 			return err
 		}
+		if err := f.keepApprovedImages(ctx, c.Reads, actor, stack, &checked); err != nil {
+			return err
+		}
 		replacement, err := c.claimResource(ctx, actor, &stack, env, checked.Spec)
 		if err != nil {
 			return err

@@ -33,6 +33,8 @@ type Outcome struct {
 	AsFound bool
 	// Steps come with the status awaitingApproval, from an up that has only been previewed.
 	Steps []model.PlannedStep
+	// Images come with them.
+	Images []model.ResolvedImage
 }
 
 // StartRun claims the lease's run and its stack. It answers Conflict unless the run is queued and first in
@@ -161,6 +163,7 @@ func (f *Fleet) finish(ctx context.Context, c *change, h held, outcome Outcome) 
 	run := &h.run
 	if outcome.Status == model.RunAwaitingApproval && run.Cancellation == model.NotCancelled {
 		run.Approval.Steps, run.Approval.BaseVersion = outcome.Steps, h.stack.AppliedVersion
+		run.Approval.Images = outcome.Images
 		return f.await(ctx, c, run)
 	} else if outcome.Status == model.RunAwaitingApproval {
 		outcome = Outcome{Status: model.RunCancelled}

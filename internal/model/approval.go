@@ -39,14 +39,15 @@ const (
 
 // Approval is what a run asks a person to agree to, and the answer. Its JSON is both stored and sent.
 type Approval struct {
-	Reasons     []string      `json:"reasons" nullable:"false" doc:"Why the policy asks for it."`
-	BaseVersion int           `json:"baseVersion" doc:"The applied version that the run builds on, or 0."`
-	Before      Peak          `json:"before" doc:"The most that the stack can cost now, in US dollars."`
-	After       Peak          `json:"after" doc:"The most that it can cost afterwards."`
-	Unpriced    bool          `json:"unpriced,omitempty" doc:"The kind has no list price, so before and after tell nothing."`
-	Steps       []PlannedStep `json:"steps,omitempty" doc:"What a deployment's preview would do."`
-	Fields      []Field       `json:"fields,omitempty" doc:"The drift that the run resolves."`
-	LapsesAt    time.Time     `json:"lapsesAt,omitzero" required:"false"`
+	Reasons     []string        `json:"reasons" nullable:"false" doc:"Why the policy asks for it."`
+	BaseVersion int             `json:"baseVersion" doc:"The applied version that the run builds on, or 0."`
+	Before      Peak            `json:"before" doc:"The most that the stack can cost now, in US dollars."`
+	After       Peak            `json:"after" doc:"The most that it can cost afterwards."`
+	Unpriced    bool            `json:"unpriced,omitempty" doc:"The kind has no list price, so before and after tell nothing."`
+	Steps       []PlannedStep   `json:"steps,omitempty" doc:"What a deployment's preview would do."`
+	Images      []ResolvedImage `json:"images,omitempty" doc:"A deployment's images, with the digests that it is held to."`
+	Fields      []Field         `json:"fields,omitempty" doc:"The drift that the run resolves."`
+	LapsesAt    time.Time       `json:"lapsesAt,omitzero" required:"false"`
 
 	Decision  Decision  `json:"decision,omitempty" enum:"approved,rejected"`
 	DecidedBy string    `json:"decidedBy,omitempty"`

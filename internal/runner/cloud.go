@@ -13,6 +13,7 @@ import (
 	"github.com/stoker/stoker/internal/drivers"
 	"github.com/stoker/stoker/internal/loopback"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/registry"
 	"github.com/stoker/stoker/internal/toolchain"
 )
 
@@ -20,6 +21,7 @@ import (
 type Cloud struct {
 	Project   string
 	Google    *cloudrun.Client
+	Registry  *registry.Client
 	EngineEnv []string
 }
 
@@ -29,8 +31,12 @@ func Connect(ctx context.Context, env model.Environment, tools toolchain.Tools) 
 	if err != nil {
 		return Cloud{}, err
 	}
+	images, err := registry.New(env)
+	if err != nil {
+		return Cloud{}, err
+	}
 	reader, err := cloudrun.New(ctx, env)
-	return Cloud{env.Project, reader, engineEnv}, err
+	return Cloud{Project: env.Project, Google: reader, Registry: images, EngineEnv: engineEnv}, err
 }
 
 // passedOn is what an engine on real Google Cloud gets of Stoker's own environment: what finds

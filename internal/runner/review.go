@@ -26,6 +26,10 @@ func (a *attempt) review(live sight) error {
 	if _, err := a.checkPreview(live); err != nil {
 		return err
 	}
+	if approval.Wanted() {
+		a.outcome.Images = a.resolveImages()
+		a.Spec, _ = model.PinImages(a.Spec, a.outcome.Images) // The approver sees the steps of what would be deployed.
+	}
 	var steps []model.PlannedStep
 	request := a.request(stacks.Preview)
 	request.Plan, request.Emit = nil, func(e event.Event) {
@@ -63,7 +67,7 @@ func (a *attempt) holdToApproval(approval *model.Approval, steps []model.Planned
 	case len(uncovered) > 0:
 		return model.StaleApproval(fmt.Sprintf("It would now %s %s, which the approver did not see.", uncovered[0].Op, uncovered[0].Name))
 	default:
-		return nil
+		return a.checkApprovedTags(approval.Images)
 	}
 }
 

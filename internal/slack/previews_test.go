@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stoker/stoker/internal/testbed"
+	"github.com/stoker/stoker/internal/testbed/slacktest"
 )
 
 func TestADeployFromChatDeletesNoNodePoolWithoutAPreview(t *testing.T) {
@@ -36,4 +37,30 @@ func TestADeployFromChatDeletesNoNodePoolWithoutAPreview(t *testing.T) {
 	write.Release()
 	testbed.Eventually(t, "the runs end", func() bool { status := o.Runs("edge")[0].Status; return status != "queued" && status != "running" })
 	o.API(http.MethodGet, "/stacks/sandbox/edge", "").Want(http.StatusOK, `"appliedVersion":4`)
+}
+
+func TestAProposalIsDeployedByItsButtonAndApprovedWithItsDigests(t *testing.T) {
+	o := newOffice(t, `
+environments: [{name: sandbox, policy: {approval: {always: true}}}]
+notifications: [{slack: "#gpus"}]`)
+	digest := "sha256:" + strings.Repeat("a", 64)
+	o.cloud.Control(`{"imageDigests": {"worker:1": "` + digest + `"}}`)
+	const body = `{"operation": "preview", "spec": {"kind": "workerPool", "region": "us-central1",
+		"containers": [{"name": "main", "image": "worker:1"}, {"name": "side", "image": "unknown:1"}]}}`
+	id := testbed.Decode[testbed.Run](o.API(http.MethodPost, "/stacks/sandbox/chat/runs", body).Want(http.StatusAccepted)).ID
+	o.Client.Await(id, "succeeded")
+
+	deploy := slacktest.Button{ActionID: "deploy", Value: `{"run": "` + id + `"}`}
+	deploy.Text.Text = "Deploy this preview"
+	dev := o.member("dev")
+	preview := dev.Type("help") // Slack is not told of previews that come through the API, so the test adds the button.
+	preview.Buttons = []slacktest.Button{deploy}
+	dev.Click(preview, "Deploy this preview")
+	asked := o.message(inGPUs, "*Deploy version 1* of sandbox/chat: awaiting approval",
+		"`worker:1` is held to `"+digest, "`unknown:1`: Its digest could not be read: index.docker.io has no such image.")
+	dev.Press(preview, "Deploy this preview", "has already asked to deploy this preview")
+
+	o.member("lead").Click(asked, "Approve")
+	o.message(inGPUs, "*Deploy version 2*", "succeeded")
+	same(t, "the image", o.cloud.Pool("chat").GetTemplate().GetContainers()[0].GetImage(), "worker@"+digest)
 }

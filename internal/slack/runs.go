@@ -79,6 +79,13 @@ func termsOf(r fleet.Request) []markup {
 			lines = append(lines, format(":warning: It will %s: %s.", step.Op, words.Resource(step.Type)))
 		}
 	}
+	for _, image := range terms.Images {
+		if image.Digest == "" {
+			lines = append(lines, format(":warning: %s: %s", code(image.Image), words.UnresolvedImage(image)))
+		} else {
+			lines = append(lines, format("%s is held to %s.", code(image.Image), code(image.Digest)))
+		}
+	}
 	for _, field := range r.DriftFields() {
 		lines = append(lines, change(field.Path, field.Want, field.Live))
 	}
