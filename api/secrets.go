@@ -16,8 +16,9 @@ import (
 type secret struct {
 	Name      string    `json:"name"`
 	HasValue  bool      `json:"hasValue" doc:"False for one that the spec names, and nobody has given yet."`
-	InUse     bool      `json:"inUse" doc:"The latest or the applied version names it."`
-	Deployed  bool      `json:"deployed" doc:"The workload has this very value."`
+	InUse     bool      `json:"inUse" doc:"The latest or the applied version names it, or a revision in the split reads it."`
+	Deployed  bool      `json:"deployed" doc:"The revision that serves has this very value."`
+	Retained  bool      `json:"retained,omitempty" doc:"It is not in use, and is kept for a deployment to which a rollback can return."`
 	Author    string    `json:"author,omitempty"`
 	UpdatedAt time.Time `json:"updatedAt,omitzero" required:"false"`
 }
@@ -67,7 +68,8 @@ func (r *routes) addSecretRoutes() {
 
 	register(r, huma.Operation{
 		OperationID: "deleteSecret", Method: http.MethodDelete, Path: route, Tags: tags,
-		Summary: "Delete a secret's value", Description: "Answers 409 while the latest or the applied version names it.",
+		Summary:     "Delete a secret's value",
+		Description: "Answers 409 while it is in use. Its earlier values go too, so no rollback can return to a deployment that read it.",
 	}, func(ctx context.Context, actor model.Actor, in *secretInput) (*struct{}, error) {
 		return nil, r.fleet.DeleteSecret(ctx, actor, in.Env, in.Name, in.Secret)
 	})

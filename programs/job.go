@@ -96,9 +96,9 @@ func (d Deployment) jobVolumes() (volumes run.JobTemplateTemplateVolumeArray) {
 			volume.EmptyDir = run.JobTemplateTemplateVolumeEmptyDirArgs(emptyDirVolume(v.EmptyDir))
 		default:
 			var files run.JobTemplateTemplateVolumeSecretItemArray
-			for _, item := range secretFiles(v.Secret) {
+			for _, item := range cloudnames.SecretFiles(*v.Secret) {
 				files = append(files, run.JobTemplateTemplateVolumeSecretItemArgs{
-					Path: pulumi.String(item.Path), Version: pulumi.String(item.Version), Mode: optionalInt(item.Mode.Value()),
+					Path: pulumi.String(item.Path), Version: d.secretVersion(v.Secret.Stored, item.Version), Mode: optionalInt(item.Mode.Value()),
 				})
 			}
 			volume.Secret = run.JobTemplateTemplateVolumeSecretArgs{

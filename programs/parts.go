@@ -90,16 +90,13 @@ func emptyDirVolume(v *spec.EmptyDirVolume) run.ServiceTemplateVolumeEmptyDirArg
 	return run.ServiceTemplateVolumeEmptyDirArgs{Medium: pulumi.String(strings.ToUpper(string(v.Medium))), SizeLimit: optionalString(string(v.SizeLimit))}
 }
 
-// secretFiles names a stored secret's one file as the spec does, and not by the secret's id at Google.
-func secretFiles(v *spec.SecretVolume) []spec.SecretItem {
-	if len(v.Items) == 0 && v.Stored != "" {
-		return []spec.SecretItem{{Path: v.Stored, Version: spec.Latest}}
+func (d Deployment) secretFiles(v *spec.SecretVolume) (files []run.ServiceTemplateVolumeSecretItemArgs) {
+	for _, item := range cloudnames.SecretFiles(*v) {
+		files = append(files, run.ServiceTemplateVolumeSecretItemArgs{
+			Path: pulumi.String(item.Path), Version: d.secretVersion(v.Stored, item.Version), Mode: optionalInt(item.Mode.Value()),
+		})
 	}
-	return v.Items
-}
-
-func secretFile(item spec.SecretItem) run.ServiceTemplateVolumeSecretItemArgs {
-	return run.ServiceTemplateVolumeSecretItemArgs{Path: pulumi.String(item.Path), Version: pulumi.String(item.Version), Mode: optionalInt(item.Mode.Value())}
+	return files
 }
 
 func grpcProbe(p *spec.GRPCProbe) run.ServiceTemplateContainerStartupProbeGrpcArgs {

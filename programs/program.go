@@ -25,6 +25,8 @@ type Deployment struct {
 	StackID, Env, Team string
 	// Secrets has a value for each of the spec's stored secrets.
 	Secrets map[string]Secret
+	// Retention, if set, keeps the secrets of earlier revisions. Without it, a new value destroys the old one.
+	Retention *SecretRetention
 	// Rollout makes a new revision from an unchanged spec each time that it rises.
 	Rollout int
 	// Running is the spec that is live and well, if one is.
@@ -42,6 +44,9 @@ type Deployment struct {
 	AsFound bool
 	// IngressOff means that the live edge cluster has its ingress add-on disabled.
 	IngressOff bool
+
+	// secretVersions has the number of each stored secret's value, while the program runs.
+	secretVersions map[string]pulumi.StringOutput
 }
 
 // Program is an inline program, and how its resources stand in Pulumi's state.
@@ -85,7 +90,7 @@ func (d Deployment) program(declare func(declaration) error, typeToken string) P
 			if running.provider, err = d.newProvider(ctx); err != nil {
 				return err
 			}
-			if running.secrets, err = running.declareSecrets(); err != nil {
+			if err := running.declareSecrets(); err != nil {
 				return err
 			}
 			return declare(running)

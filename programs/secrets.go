@@ -2,6 +2,8 @@ package programs
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi-gcp/sdk/v8/go/gcp/secretmanager"
@@ -21,6 +23,22 @@ type Secret struct {
 	Edition string
 }
 
+// SecretRetention keeps what earlier revisions need of the stored secrets, so that a rollback can return to them.
+// The program then destroys no version of a secret, short of deleting the secret: that is up to its caller.
+type SecretRetention struct {
+	// Readers lists, by secret, the addresses of the service accounts that keep their access. An empty one is Google's
+	// default. A secret that is named here stays, even if it has left the spec.
+	Readers map[string][]string
+	// FirstAccount is the address of the account whose grants have the plain logical name. It must be the same in all
+	// of a stack's programs: if a grant moved to another name, the deletion of the old name would revoke it.
+	FirstAccount string
+	// Unpinned has the workload go on reading the latest version of each secret, as it did in earlier releases.
+	Unpinned bool
+	// OnVersion, if set, hears the number of each secret's version before the workload does. An error stops the up.
+	// It is not called in a preview, and may be called from several goroutines at once.
+	OnVersion func(name, version string) error
+}
+
 // secretID is the name in Secret Manager of an existing secret, or of a stored one.
 func (d Deployment) secretID(stored, existing string) string {
 	if stored == "" {
@@ -29,12 +47,31 @@ func (d Deployment) secretID(stored, existing string) string {
 	return cloudnames.Secret(d.StackID, stored)
 }
 
-func (d Deployment) secretRef(ref spec.SecretRef) (secret, version pulumi.String) {
-	return pulumi.String(d.secretID(ref.Stored, ref.Secret)), pulumi.String(cmp.Or(ref.Version, spec.Latest))
+// secretVersion pins a stored secret to the version that has the deployment's value. An existing secret has the
+// version that the spec asks for.
+func (d Deployment) secretVersion(stored, asked string) pulumi.StringInput {
+	if stored == "" || (d.Retention != nil && d.Retention.Unpinned) {
+		return pulumi.String(cmp.Or(asked, spec.Latest))
+	}
+	return d.secretVersions[stored]
+}
+
+func (d Deployment) secretRef(ref spec.SecretRef) (secret, version pulumi.StringInput) {
+	return pulumi.String(d.secretID(ref.Stored, ref.Secret)), d.secretVersion(ref.Stored, ref.Version)
+}
+
+// secretNames lists the spec's stored secrets, and those that are retained.
+func (d Deployment) secretNames() []string {
+	names := d.Spec.StoredSecrets()
+	if d.Retention != nil {
+		names = slices.AppendSeq(names, maps.Keys(d.Retention.Readers))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (d Deployment) secretResources() (resources []Resource) {
-	for _, name := range d.Spec.StoredSecrets() {
+	for _, name := range d.secretNames() {
 		id := d.secretID(name, "")
 		resources = append(resources, Resource{
 			Type: SecretType, Name: cloudnames.SecretPrefix + name, ID: "projects/" + d.Project + "/secrets/" + id,
@@ -44,8 +81,10 @@ func (d Deployment) secretResources() (resources []Resource) {
 	return resources
 }
 
-func (d declaration) declareSecrets() (needed []pulumi.Resource, err error) {
-	for _, name := range d.Spec.StoredSecrets() {
+// declareSecrets also notes what the workload must wait for, and the versions that it is to read.
+func (d *declaration) declareSecrets() error {
+	d.secretVersions = map[string]pulumi.StringOutput{}
+	for _, name := range d.secretNames() {
 		secret, err := secretmanager.NewSecret(d.ctx, cloudnames.SecretPrefix+name, &secretmanager.SecretArgs{
 			Project:            pulumi.String(d.Project),
 			SecretId:           pulumi.String(d.secretID(name, "")),
@@ -54,34 +93,74 @@ func (d declaration) declareSecrets() (needed []pulumi.Resource, err error) {
 			DeletionProtection: pulumi.Bool(false),
 		}, d.provider, pulumi.DeleteBeforeReplace(true))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		// A new value or reader is added before the workload changes, and the old one is removed after.
-		value, err := secretmanager.NewSecretVersion(d.ctx, cloudnames.SecretValuePrefix+name, &secretmanager.SecretVersionArgs{
-			Secret:     secret.ID(),
-			SecretData: pulumi.ToSecret(pulumi.String(d.Secrets[name].Value)).(pulumi.StringOutput),
-		}, d.provider, pulumi.DeletedWith(secret))
-		if err != nil {
-			return nil, err
+		if err := d.declareSecretValue(name, secret); err != nil {
+			return err
 		}
-		reader, err := secretmanager.NewSecretIamMember(d.ctx, cloudnames.SecretReaderPrefix+name, &secretmanager.SecretIamMemberArgs{
-			Project:  pulumi.String(d.Project),
-			SecretId: secret.ID(),
-			Role:     pulumi.String("roles/secretmanager.secretAccessor"),
-			Member:   d.secretReader(secret),
-		}, d.provider, pulumi.DeletedWith(secret))
-		if err != nil {
-			return nil, err
+		if err := d.declareSecretReaders(name, secret); err != nil {
+			return err
 		}
-		needed = append(needed, value, reader)
 	}
-	return needed, nil
+	return nil
 }
 
-// secretReader is the workload's account. Google's default is named after the project's number, which a
+func (d *declaration) declareSecretValue(name string, secret *secretmanager.Secret) error {
+	if d.Secrets[name].Value == "" && !slices.Contains(d.Spec.StoredSecrets(), name) {
+		return nil
+	}
+	// A new value is a new version, which is added before the workload changes.
+	value, err := secretmanager.NewSecretVersion(d.ctx, cloudnames.SecretValuePrefix+name, &secretmanager.SecretVersionArgs{
+		Secret:     secret.ID(),
+		SecretData: pulumi.ToSecret(pulumi.String(d.Secrets[name].Value)).(pulumi.StringOutput),
+	}, d.provider, pulumi.DeletedWith(secret), pulumi.RetainOnDelete(d.Retention != nil))
+	if err != nil {
+		return err
+	}
+	d.secrets = append(d.secrets, value)
+	d.secretVersions[name] = value.Version
+	if d.Retention != nil && d.Retention.OnVersion != nil && !d.ctx.DryRun() {
+		onVersion := d.Retention.OnVersion
+		d.secretVersions[name] = value.Version.ApplyT(func(version string) (string, error) {
+			return version, onVersion(name, version)
+		}).(pulumi.StringOutput)
+	}
+	return nil
+}
+
+// declareSecretReaders gives each account a grant of its own. A new one is added before the workload changes, and one
+// that is no longer declared is removed after.
+func (d *declaration) declareSecretReaders(name string, secret *secretmanager.Secret) error {
+	retention := cmp.Or(d.Retention, &SecretRetention{FirstAccount: d.account()})
+	accounts := retention.Readers[name]
+	if slices.Contains(d.Spec.StoredSecrets(), name) {
+		accounts = append([]string{d.account()}, accounts...)
+	}
+	declared := map[string]bool{}
+	for _, account := range accounts {
+		logicalName := cloudnames.SecretReader(name, account, retention.FirstAccount)
+		if declared[logicalName] {
+			continue
+		}
+		declared[logicalName] = true
+		reader, err := secretmanager.NewSecretIamMember(d.ctx, logicalName, &secretmanager.SecretIamMemberArgs{
+			Project:  pulumi.String(d.Project),
+			SecretId: secret.ID(),
+			Role:     pulumi.String(cloudnames.SecretReaderRole),
+			Member:   secretMember(secret, account),
+		}, d.provider, pulumi.DeletedWith(secret))
+		if err != nil {
+			return err
+		}
+		d.secrets = append(d.secrets, reader)
+	}
+	return nil
+}
+
+// secretMember is an account as a policy names it. Google's default is named after the project's number, which a
 // secret's full name has.
-func (d Deployment) secretReader(secret *secretmanager.Secret) pulumi.StringInput {
-	if account := d.account(); account != "" {
+func secretMember(secret *secretmanager.Secret, account string) pulumi.StringInput {
+	if account != "" {
 		return pulumi.String("serviceAccount:" + account)
 	}
 	return secret.Name.ApplyT(func(name string) string {

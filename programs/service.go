@@ -142,8 +142,8 @@ func (d Deployment) serviceVolumes() (volumes run.ServiceTemplateVolumeArray) {
 			volume.EmptyDir = emptyDirVolume(v.EmptyDir)
 		default:
 			var files run.ServiceTemplateVolumeSecretItemArray
-			for _, item := range secretFiles(v.Secret) {
-				files = append(files, secretFile(item))
+			for _, file := range d.secretFiles(v.Secret) {
+				files = append(files, file)
 			}
 			volume.Secret = run.ServiceTemplateVolumeSecretArgs{
 				Secret: pulumi.String(d.secretID(v.Secret.Stored, v.Secret.Secret)), DefaultMode: optionalInt(v.Secret.DefaultMode.Value()), Items: files,

@@ -94,8 +94,8 @@ func (d Deployment) poolVolumes() (volumes run.WorkerPoolTemplateVolumeArray) {
 			volume.EmptyDir = run.WorkerPoolTemplateVolumeEmptyDirArgs(emptyDirVolume(v.EmptyDir))
 		default:
 			var files run.WorkerPoolTemplateVolumeSecretItemArray
-			for _, item := range secretFiles(v.Secret) {
-				files = append(files, run.WorkerPoolTemplateVolumeSecretItemArgs(secretFile(item)))
+			for _, file := range d.secretFiles(v.Secret) {
+				files = append(files, run.WorkerPoolTemplateVolumeSecretItemArgs(file))
 			}
 			volume.Secret = run.WorkerPoolTemplateVolumeSecretArgs{
 				Secret: pulumi.String(d.secretID(v.Secret.Stored, v.Secret.Secret)), DefaultMode: optionalInt(v.Secret.DefaultMode.Value()), Items: files,

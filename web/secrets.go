@@ -66,6 +66,8 @@ func secretLabel(s fleet.Secret) label {
 	switch {
 	case !s.HasValue:
 		return label{"Needs a value", toneWarn}
+	case s.Retained:
+		return label{"Kept for a rollback", toneIdle}
 	case !s.InUse:
 		return label{"Not in use", toneIdle}
 	case s.Deployed:

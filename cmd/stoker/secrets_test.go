@@ -77,7 +77,7 @@ func TestAStoredSecretReachesGoogleAndNobodyElse(t *testing.T) {
 	pool := cloud.Pool("pool")
 	same(t, "the value", cloud.SecretValue(stack, "hf-token"), firstToken)
 	same(t, "the readers", readers(t, cloud, stack), []string{"roles/secretmanager.secretAccessor serviceAccount:" + pool.GetTemplate().GetServiceAccount()})
-	wantLive(t, pool, "template: {containers: [{env: [{valueSource: {secretKeyRef: {secret: stoker-"+stack.ID+"-hf-token, version: latest}}}]}]}")
+	wantLive(t, pool, "template: {containers: [{env: [{valueSource: {secretKeyRef: {secret: stoker-"+stack.ID+"-hf-token, version: '1'}}}]}]}")
 	for format, mark := range map[string]string{"spec": "stored: hf-token", "cloudrun": "stoker-" + stack.ID + "-hf-token", "state": `"ciphertext"`} {
 		wantNoToken(t, "the export as "+format, s.API(http.MethodGet, api+"/export?format="+format, "").Want(http.StatusOK, mark).Body)
 	}
@@ -93,12 +93,15 @@ func TestAStoredSecretReachesGoogleAndNobodyElse(t *testing.T) {
 	same(t, "a new revision reads it", cloud.Pool("pool").GetLatestReadyRevision() != pool.GetLatestReadyRevision(), true)
 	old, err := cloud.Secrets.GetSecretVersion(t.Context(), &secretmanagerpb.GetSecretVersionRequest{Name: testbed.SecretName(stack, "hf-token") + "/versions/1"})
 	testbed.Check(t, err)
-	same(t, "the old value", old.GetState(), secretmanagerpb.SecretVersion_DESTROYED)
+	same(t, "the old value, which a rollback needs", old.GetState(), secretmanagerpb.SecretVersion_ENABLED)
 
 	s.Save("pool", secretPool+"serviceAccount: worker")
-	s.Deploy("pool", changes{Update: 1, Replace: 1})
-	same(t, "the readers", readers(t, cloud, stack), []string{"roles/secretmanager.secretAccessor serviceAccount:worker@sandbox-project.iam.gserviceaccount.com"})
-	s.Do("pool", "destroy", changes{Delete: 4})
+	s.Deploy("pool", changes{Update: 1, Create: 1})
+	same(t, "the readers", readers(t, cloud, stack), []string{
+		"roles/secretmanager.secretAccessor serviceAccount:" + pool.GetTemplate().GetServiceAccount(),
+		"roles/secretmanager.secretAccessor serviceAccount:worker@sandbox-project.iam.gserviceaccount.com",
+	})
+	s.Do("pool", "destroy", changes{Delete: 5})
 	same(t, "the secret is left", cloud.HasSecret(stack, "hf-token"), false)
 
 	paths := []string{api, api + "/secrets", api + "/versions/1", "/stacks"}
@@ -118,7 +121,7 @@ func TestAStoredSecretReachesGoogleAndNobodyElse(t *testing.T) {
 	s.wantNoTokenOnDisk()
 }
 
-func TestAStoredSecretIsAFileUntilItLeavesTheSpec(t *testing.T) {
+func TestAStoredSecretIsAFileAndIsKeptUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
 	s, cloud := sandbox(t)
 	const pem = "-----BEGIN KEY-----\nü1234567\n-----END KEY-----\n"
@@ -126,14 +129,17 @@ func TestAStoredSecretIsAFileUntilItLeavesTheSpec(t *testing.T) {
 	s.SetSecret("chat", "tls", pem)
 	s.Do("chat", "up", changes{Create: 5})
 	same(t, "the value", cloud.SecretValue(stack, "tls"), pem)
-	wantLive(t, cloud.Service("chat"), "template: {volumes: [{secret: {items: [{path: tls, version: latest}]}}]}")
+	wantLive(t, cloud.Service("chat"), "template: {volumes: [{secret: {items: [{path: tls, version: '1'}]}}]}")
 	wantSettled(t, s.Client, "chat")
 
 	s.Save("chat", "{kind: service, region: us-central1, containers: [{image: i}]}")
 	s.API(http.MethodDelete, "/stacks/sandbox/chat/secrets/tls", "").Want(http.StatusConflict, "First deploy")
-	s.Deploy("chat", changes{Update: 1, Delete: 3})
-	same(t, "the secret is left", cloud.HasSecret(stack, "tls"), false)
+	s.Deploy("chat", changes{Update: 1})
+	s.API(http.MethodGet, "/stacks/sandbox/chat/secrets", "").Want(http.StatusOK, `"retained":true`)
 	s.API(http.MethodDelete, "/stacks/sandbox/chat/secrets/tls", "").Want(http.StatusNoContent)
+	s.API(http.MethodPost, "/stacks/sandbox/chat/rollback", "").Want(http.StatusConflict, "no longer kept")
+	s.Do("chat", "up", changes{Delete: 3})
+	same(t, "the secret is left", cloud.HasSecret(stack, "tls"), false)
 }
 
 // In each case Google has made the resource, and Pulumi never hears of it.

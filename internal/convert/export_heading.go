@@ -28,7 +28,8 @@ func (e *export) heading() string {
 		}
 	}
 	if stored := e.StoredSecrets(); len(stored) > 0 {
-		lines = append(lines, fmt.Sprintf("The secrets named %s are the stack's, and are deleted if it is destroyed.", cloudnames.Secret(e.stackID, "*")))
+		lines = append(lines, fmt.Sprintf("The secrets named %s are the stack's, and are deleted if it is destroyed.", cloudnames.Secret(e.stackID, "*")),
+			"Stoker destroys a version of them once no rollback of the stack can need it.")
 	}
 	for _, full := range slices.Sorted(maps.Keys(e.aliases)) {
 		if !byNumber.MatchString(full) {

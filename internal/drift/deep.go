@@ -29,11 +29,12 @@ func SecretValue(name string, unreadable bool) model.Field {
 // OfStep turns what an up would do to a secret or to a job's cron into fields. The workload and its
 // invokers are read directly, since the engine would report their noise too.
 func OfStep(step event.Step) (fields []model.Field) {
-	secret := cloudnames.PartOf(step.Name)
+	// A grant's name may end in its account.
+	secret, account, _ := strings.Cut(cloudnames.PartOf(step.Name), ":")
 	path := map[string]string{
 		cloudnames.SecretPrefix + secret: "secrets." + secret, cloudnames.SecretReaderPrefix + secret: "secrets." + secret + ".reader",
 		cloudnames.LogicalCron: "cloudScheduler", cloudnames.LogicalCronInvoker: "cloudScheduler.invoker",
-	}[step.Name]
+	}[strings.TrimSuffix(step.Name, ":"+account)]
 	switch {
 	case path == "" || (step.Op != event.OpCreate && step.Op != event.OpUpdate && step.Op != event.OpReplace):
 		return nil

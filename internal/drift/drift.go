@@ -28,6 +28,9 @@ type Want struct {
 	AnySplit bool
 	// Shelved are specs that have been rolled back. Google still has one of them, for a revision that does no work.
 	Shelved []spec.Spec
+	// SecretVersions has the versions of each stored secret that Stoker may have written into the template.
+	// Any version will do of a secret that it does not have.
+	SecretVersions map[string][]string
 }
 
 // Routed is the spec with the split that is in force.

@@ -124,6 +124,12 @@ func (w Want) respellSecret(live, want string) (stored, existing string) {
 	return "", live
 }
 
+// isOwnVersion tells whether the template reads a stored secret as Stoker left it.
+func (w Want) isOwnVersion(stored, version string) bool {
+	own, known := w.SecretVersions[stored]
+	return !known || slices.Contains(own, version)
+}
+
 func (w Want) respellVolumes(live *spec.Spec) {
 	// Google can leave Cloud SQL's volume behind, with no instances.
 	live.Volumes = slices.DeleteFunc(live.Volumes, func(v spec.Volume) bool { return v.CloudSQL != nil && len(v.CloudSQL.Instances) == 0 })
@@ -148,6 +154,13 @@ func (w Want) respellVolumes(live *spec.Spec) {
 
 func (w Want) respellFiles(live *spec.SecretVolume, want spec.SecretVolume) {
 	live.Stored, live.Secret = w.respellSecret(live.Secret, want.Secret)
+	for i, item := range live.Items {
+		if live.Stored != "" && w.isOwnVersion(live.Stored, item.Version) {
+			live.Items[i].Version = spec.Latest // A spec has that for the version that Stoker chooses.
+		} else if live.Stored != "" && item.Version == spec.Latest {
+			live.Items[i].Version = "latest, not pinned"
+		}
+	}
 	like(&live.DefaultMode, want.DefaultMode, func(mode spec.Mode) spec.Mode { return cmp.Or(mode, "0444") })
 	like(&live.Items, want.Items, func(items []spec.SecretItem) string {
 		if items == nil {
@@ -191,7 +204,7 @@ func (w Want) respellContainer(live *spec.Container, want spec.Container) {
 	for name, ref := range live.SecretEnv {
 		if stored, existing := w.respellSecret(ref.Secret, want.SecretEnv[name].Secret); stored == "" {
 			live.SecretEnv[name] = spec.SecretRef{Secret: existing, Version: ref.Version}
-		} else if ref.Version == spec.Latest {
+		} else if w.isOwnVersion(stored, ref.Version) {
 			live.SecretEnv[name] = spec.SecretRef{Stored: stored}
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -175,7 +177,24 @@ func (e *Emulator) moveVersion(to pb.SecretVersion_State) func(call, *record) (p
 // unreadableSecret is why a workload cannot start, if it cannot read one of its secrets. One that the
 // emulator has never held is taken to exist and be readable, as every image, bucket and network is.
 func (e *Emulator) unreadableSecret(of *record) string {
-	t := of.kind().template(of.Resource.message)
+	failure := e.unreadableBy(of, of.kind().template(of.Resource.message))
+	targets := of.kind().targets(of.Resource.message)
+	for _, revision := range of.Revisions { // One that the split names must be able to start too.
+		if slices.Contains(targets, path.Base(revision.message.GetName())) {
+			failure = cmp.Or(failure, e.unreadableBy(of, revision.message))
+		}
+	}
+	return failure
+}
+
+// secretReader is a template or a revision.
+type secretReader interface {
+	GetServiceAccount() string
+	GetContainers() []*runpb.Container
+	GetVolumes() []*runpb.Volume
+}
+
+func (e *Emulator) unreadableBy(of *record, t secretReader) string {
 	var uses []*runpb.SecretKeySelector
 	for _, container := range t.GetContainers() {
 		for _, variable := range container.GetEnv() {

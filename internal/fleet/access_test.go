@@ -194,6 +194,7 @@ var (
 	workers  = []string{
 		"BeginChange", "Census", "Dismiss", "Doubt", "EndRepair", "ExpireLogs", "ExpireScans", "FinishRun", "FinishScan", "Join", "LastAttempt", "RaiseRollout",
 		"Record", "Recover", "Renew", "Repaired", "StartRepair", "StartRun", "StartScan", "StateCreated", "Tick",
+		"BeginSecrets", "EditSecretHistory",
 		"StartDelivery", "EndDelivery", "ExpireDeliveries", "AttendDue", "Subject", "Observe", "NoteChange", "RefreshCapacity",
 	}
 )

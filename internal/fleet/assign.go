@@ -34,6 +34,10 @@ type Assignment struct {
 	Want drift.Want
 	// Secrets are all of the stack's, by name. A run from the applied version gets the deployed values.
 	Secrets map[string]SecretValue
+	// SecretHistory is nil if the stack has never deployed a stored secret. The other two are set for a preview or an up.
+	SecretHistory   *model.SecretHistory
+	KeptSecrets     map[string]KeptSecret
+	DeployedSecrets map[string]SecretValue
 	// PreviewBasis and Plan are those of the preview that the run names. Plan is nil once it is outdated.
 	PreviewBasis string
 	Plan         []byte
@@ -60,7 +64,7 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
 		return Assignment{}, err
 	}
-	if a.Secrets, err = f.secretValues(ctx, c.Reads, stack.ID, run.FromApplied()); err != nil {
+	if err := f.addSecrets(ctx, c.Reads, &a); err != nil {
 		return Assignment{}, err
 	}
 	if run.Parks() {

@@ -42,6 +42,9 @@ func (c *change) UpdateStack(ctx context.Context, stack model.Stack) error {
 	if err := c.notifyOfStack(ctx, stack); err != nil {
 		return err
 	}
+	if err := c.followLineage(ctx, stack); err != nil {
+		return err
+	}
 	return c.Tx.UpdateStack(ctx, stack)
 }
 

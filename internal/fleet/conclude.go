@@ -69,9 +69,6 @@ func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack *
 		if err := f.keepLoweredCount(ctx, c, stack, run); err != nil {
 			return err
 		}
-		if err := f.markDeployed(ctx, c, stack.ID, outcome.Secrets); err != nil {
-			return err
-		}
 	}
 	if outcome.Seen != nil {
 		stack.Settle(*outcome.Seen)
@@ -79,7 +76,11 @@ func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack *
 	if !deployed {
 		return nil
 	}
-	noteDeployed(&stack.Serving, run, outcome.Pin)
+	made, err := c.milestoneOfUp(ctx, run)
+	if err != nil {
+		return err
+	}
+	noteDeployed(&stack.Serving, run, made, outcome.Pin)
 	if stack.AsFound = outcome.AsFound; run.Cause == model.CauseTakeover {
 		return c.dropUnmanaged(ctx, *stack)
 	}

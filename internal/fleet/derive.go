@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
@@ -29,7 +28,7 @@ func (f *Fleet) derive(ctx context.Context, db store.Reads, stack model.Stack, r
 	}
 }
 
-// addRelease gives an assignment the spec and the secrets of its run's release, or why it cannot be carried out.
+// addRelease gives an assignment the spec of its run's release, or why it cannot be carried out.
 func (f *Fleet) addRelease(ctx context.Context, c *change, a *Assignment) error {
 	if a.Applied == nil || !a.Stack.Watched() || a.Stack.Drift.Gone() { // A shortcut brings back nothing that someone deleted.
 		a.Refusal = notDeployed(a.Stack)
@@ -43,14 +42,7 @@ func (f *Fleet) addRelease(ctx context.Context, c *change, a *Assignment) error 
 	if refusal, refused := errors.AsType[*model.Error](err); refused {
 		a.Refusal, a.cause = &model.RunError{Code: model.ErrorInapplicable, Message: refusal.Message}, refusal
 		return nil
-	} else if err != nil || a.Run.Operation != model.OpUp || (a.Run.Cause != model.CauseRedeploy && !a.Run.GoesBack()) {
-		return err
 	}
-	latest, err := f.secretValues(ctx, c.Reads, a.Stack.ID, false)
-	if a.Run.GoesBack() { // A job's earlier spec may name one that is no longer deployed.
-		maps.Copy(latest, a.Secrets)
-	}
-	a.Secrets = latest
 	return err
 }
 

@@ -33,7 +33,11 @@ func (f *Fleet) ReleaseWorkload(ctx context.Context, actor model.Actor, env, nam
 				return err
 			}
 		}
-		notes = leftBehind(released, want.Spec)
+		secrets, err := secretsAtGoogle(ctx, c.Reads, released.ID, want.Spec)
+		if err != nil {
+			return err
+		}
+		notes = leftBehind(released, want.Spec, secrets)
 		return c.forget(ctx, released)
 	})
 	if err != nil {
@@ -59,7 +63,7 @@ func (c *change) addUnmanaged(ctx context.Context, stack model.Stack, s spec.Spe
 	return c.PutWatch(ctx, stack.Env, watch)
 }
 
-func leftBehind(stack model.Stack, s spec.Spec) (notes []string) {
+func leftBehind(stack model.Stack, s spec.Spec, secrets []string) (notes []string) {
 	if !stack.HoldsResources {
 		return nil
 	}
@@ -77,7 +81,7 @@ func leftBehind(stack model.Stack, s spec.Spec) (notes []string) {
 	if s.Job != nil && s.Job.Cron != "" {
 		notes = append(notes, "Its schedule stays in Cloud Scheduler, as "+cloudnames.Cron(stack.ID)+".")
 	}
-	if secrets := s.StoredSecrets(); len(secrets) > 0 {
+	if len(secrets) > 0 {
 		for i, name := range secrets {
 			secrets[i] = cloudnames.Secret(stack.ID, name)
 		}

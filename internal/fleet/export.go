@@ -53,7 +53,11 @@ func (f *Fleet) Export(ctx context.Context, actor model.Actor, env, name string,
 		if !kinds.Has(chosen.Spec, kinds.Containers) {
 			return File{}, model.Errorf(model.Conflict, "%s is %s, which is not on Cloud Run. Export its spec or its state.", stack.Ref(), kinds.Of(chosen.Spec.Kind).Noun)
 		}
-		text, err := convert.CloudRunYAML(chosen.Spec, stack.ResourceKey.Project(), stack.ID)
+		pinned, err := withSecretVersions(ctx, f.store.Reads, stack, chosen)
+		if err != nil {
+			return File{}, err
+		}
+		text, err := convert.CloudRunYAML(pinned, stack.ResourceKey.Project(), stack.ID)
 		return File{stack.Name + ".cloudrun.yaml", "application/yaml", []byte(text)}, err
 	default:
 		return File{}, model.Errorf(model.Invalid, "The format must be %s, %s or %s.", AsSpec, AsCloudRun, AsState)

@@ -36,6 +36,8 @@ type Attempt struct {
 	// since, newest first. Whatever the stack has at Google comes from one of these.
 	Deployed   *spec.Spec
 	Unfinished []spec.Spec
+	// Secrets names the stored secrets that may be at Google, which include those that are kept for a rollback.
+	Secrets []string
 }
 
 // LastAttempt returns what Stoker last tried to deploy for a stack.
@@ -58,6 +60,10 @@ func (f *Fleet) LastAttempt(ctx context.Context, actor model.Actor, stack model.
 		return Attempt{}, err
 	}
 	attempt := Attempt{Run: run, Spec: version.Spec, Protected: applied != nil && applied.Protect}
+	attempt.Secrets, err = secretsAtGoogle(ctx, f.store.Reads, stack.ID, version.Spec)
+	if err != nil {
+		return Attempt{}, err
+	}
 	attempt.Deployed, attempt.Unfinished, err = f.specsSinceSuccess(ctx, stack.ID)
 	return attempt, err
 }

@@ -177,20 +177,6 @@ func earlierSpec(ctx context.Context, db store.Reads, stack model.Stack, applied
 	}
 }
 
-// rollbackObstacle finds a revision whose instances could no longer start.
-func (a Assignment) rollbackObstacle() error {
-	if !a.Run.GoesBack() || a.Run.Operation != model.OpSplit {
-		return nil
-	}
-	for _, name := range a.Spec.StoredSecrets() {
-		if _, deployed := a.Secrets[name]; !deployed || a.Spec.ServiceAccount != a.Applied.ServiceAccount {
-			return model.Errorf(model.Conflict, "%s needs the stored secret %s, which a later deployment deleted or gave to another account. Deploy the spec of version %d anew.",
-				a.Run.Release.To.Revision, name, a.Run.Release.To.Version)
-		}
-	}
-	return nil
-}
-
 // undoesOneStep tells whether a rollback goes to the previous applied revision, or stays on the present one.
 func (a Assignment) undoesOneStep() bool {
 	to, stack := a.Run.Release.To, a.Stack

@@ -24,10 +24,12 @@ type Secret struct {
 	Name string
 	// HasValue is false for one that the latest spec names, and nobody has given yet.
 	HasValue bool
-	// InUse means that the latest or the applied spec names it.
+	// InUse means that the latest or the applied spec names it, or that a revision in the split reads it.
 	InUse bool
-	// Deployed means that the workload has this very value.
-	Deployed  bool
+	// Deployed means that the revision which serves has this very value.
+	Deployed bool
+	// Retained means that it is not in use, and is kept for a deployment to which a rollback can return.
+	Retained  bool
 	Author    string
 	UpdatedAt time.Time
 }
@@ -60,9 +62,15 @@ func secretsOf(ctx context.Context, db store.Reads, stack model.Stack) (secrets 
 	for _, name := range named {
 		byName[name] = Secret{Name: name, InUse: true}
 	}
+	history, err := db.SecretHistory(ctx, stack.ID)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range stored {
+		inUse := byName[s.Name].InUse || (history != nil && history.SplitReads(s.Name))
 		byName[s.Name] = Secret{
-			Name: s.Name, HasValue: true, InUse: byName[s.Name].InUse, Deployed: applied != nil && s.Edition == s.DeployedEdition,
+			Retained: !inUse && history != nil && history.Reads(s.Name),
+			Name:     s.Name, HasValue: true, InUse: inUse, Deployed: applied != nil && s.Edition == s.DeployedEdition,
 			Author: s.Author, UpdatedAt: s.UpdatedAt,
 		}
 	}
@@ -113,7 +121,8 @@ func (f *Fleet) putSecrets(ctx context.Context, c *change, actor model.Actor, st
 	return held, nil
 }
 
-// DeleteSecret removes a value that no spec in force names.
+// DeleteSecret removes a secret that is not in use, with its earlier values. No rollback can then return to a
+// deployment that read it, and the next up deletes it from Secret Manager.
 func (f *Fleet) DeleteSecret(ctx context.Context, actor model.Actor, env, name, secret string) error {
 	entry := entryOf(actor, model.ActDeleteSecret, env, name)
 	entry.Detail = secret
@@ -127,19 +136,23 @@ func (f *Fleet) DeleteSecret(ctx context.Context, actor model.Actor, env, name, 
 		case secrets[at].InUse:
 			return model.Errorf(model.Conflict, "%s uses %s. First deploy a version that does not.", stack.Ref(), secret)
 		}
-		return c.DeleteSecret(ctx, stack.ID, secret)
+		return c.deleteSecret(ctx, stack.ID, secret)
 	})
 }
 
-func (f *Fleet) markDeployed(ctx context.Context, c *change, stackID string, values map[string]SecretValue) error {
-	var deployed []model.Secret
-	for name, secret := range values {
-		deployed = append(deployed, model.Secret{Name: name, Edition: secret.Edition, Sealed: f.key.Seal(secret.Value, sealedFor(stackID, name))})
+func (c *change) deleteSecret(ctx context.Context, stackID, name string) error {
+	if err := c.DeleteSecret(ctx, stackID, name); err != nil {
+		return err
 	}
-	return c.MarkSecretsDeployed(ctx, stackID, deployed)
+	history, err := c.SecretHistory(ctx, stackID)
+	if err != nil || history == nil {
+		return err
+	}
+	history.Forget(name)
+	return c.PutSecretHistory(ctx, stackID, history)
 }
 
-// secretValues returns the latest values, or those of the last successful up.
+// secretValues returns the latest values, or those that the serving revision reads.
 func (f *Fleet) secretValues(ctx context.Context, db store.Reads, stackID string, deployed bool) (map[string]SecretValue, error) {
 	stored, err := db.Secrets(ctx, stackID)
 	values := map[string]SecretValue{}

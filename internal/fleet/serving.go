@@ -21,8 +21,8 @@ func (f *Fleet) applyRelease(ctx context.Context, c *change, stack *model.Stack,
 }
 
 // noteDeployed follows an up that succeeded.
-func noteDeployed(s *model.Serving, run model.Run, pin *model.Pin) {
-	made := model.Milestone{Revision: run.Revision, Version: run.Version}
+func noteDeployed(s *model.Serving, run model.Run, made model.Milestone, pin *model.Pin) {
+	sameJob := made.Revision == "" && made.Secrets == s.Back(0).Secrets && (run.Changes == event.Changes{} || run.Version == run.BaseVersion)
 	for _, held := range []*model.Pin{s.Pin, pin} { // A canary that was never finished is nothing to go back to.
 		if held != nil && (held == pin || run.Cause != model.CauseRevert) {
 			s.Reach(held.Milestone)
@@ -34,7 +34,7 @@ func noteDeployed(s *model.Serving, run model.Run, pin *model.Pin) {
 	case run.GoesBack():
 		s.Reach(run.Release.To)
 		s.Renew(made)
-	case pin == nil && (run.Cause == model.CauseRevert || (made.Revision == "" && (run.Changes == event.Changes{} || run.Version == run.BaseVersion))):
+	case pin == nil && (run.Cause == model.CauseRevert || sameJob):
 		s.Renew(made)
 	default:
 		s.Reach(made)

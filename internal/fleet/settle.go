@@ -63,10 +63,6 @@ func (f *Fleet) settleDeployment(ctx context.Context, c *change, stack *model.St
 	if !hasArrived(*stack, want, run, pin, live) {
 		return nil
 	}
-	secrets, err := f.secretsDeployedBy(ctx, c, run, *want.Attempted)
-	if err != nil {
-		return err
-	}
 	run.Revision = live.Revision
 	if err := cmp.Or(c.UpdateRun(ctx, run), c.auditSettled(ctx, run)); err != nil {
 		return err
@@ -74,7 +70,7 @@ func (f *Fleet) settleDeployment(ctx context.Context, c *change, stack *model.St
 	run.Status, run.Changes = model.RunSucceeded, event.Changes{Update: 1}
 	stack.StateSerial++
 	stack.Recount = true
-	return f.endChange(ctx, c, run, stack, Outcome{Pin: pin, Secrets: secrets, Deep: stack.Drift.Deep})
+	return f.endChange(ctx, c, run, stack, Outcome{Pin: pin, Deep: stack.Drift.Deep})
 }
 
 // hasArrived tells whether the workload is what an up meant it to be, and was not so before.
@@ -110,21 +106,6 @@ func cronHasArrived(want wanted, live model.JobActivity) bool {
 	default:
 		return live.Schedule == job.Cron && live.TimeZone == job.TimeZone
 	}
-}
-
-// secretsDeployedBy leaves out a value that was set after the run began.
-func (f *Fleet) secretsDeployedBy(ctx context.Context, c *change, run model.Run, s spec.Spec) (map[string]SecretValue, error) {
-	values, err := f.secretValues(ctx, c.Reads, run.StackID, !bringsSecrets(run))
-	if err != nil {
-		return nil, err
-	}
-	stored, err := c.Secrets(ctx, run.StackID)
-	for _, secret := range stored {
-		if !slices.Contains(s.StoredSecrets(), secret.Name) || (bringsSecrets(run) && secret.UpdatedAt.After(run.StartedAt)) {
-			delete(values, secret.Name)
-		}
-	}
-	return values, err
 }
 
 func (c *change) auditSettled(ctx context.Context, run model.Run) error {

@@ -47,7 +47,8 @@ func wantOf(ctx context.Context, db store.Reads, stack model.Stack) (w wanted, e
 		return w, err
 	}
 	w.Spec, w.Capacity = version.Spec, cmp.Or(stack.Capacity, capacity.Of(version.Spec))
-	return w, nil
+	w.SecretVersions, err = templateSecretVersions(ctx, db, stack.ID, w.Spec)
+	return w, err
 }
 
 // cronName is the full name of the job's cron, or empty if neither the version in force nor an unfinished up has one.

@@ -14,8 +14,6 @@ type Outcome struct {
 	Changes    event.Changes
 	Disruption model.Disruption
 	Outputs    map[string]string
-	// Secrets are those that an up deployed.
-	Secrets map[string]SecretValue
 	// Basis and Plan come from a preview.
 	Basis string
 	Plan  []byte

@@ -38,11 +38,13 @@ func (r Run) BeginsCanary() bool {
 type Milestone struct {
 	Revision string `json:"revision,omitempty"`
 	Version  int    `json:"version"`
+	// Secrets tells a job's deployments of one version apart. It is the run that first deployed their secrets' values.
+	Secrets string `json:"secrets,omitempty"`
 }
 
 // Is tells whether two are the same thing to go back to.
 func (m Milestone) Is(other Milestone) bool {
-	return m.Revision == other.Revision && (m.Revision != "" || m.Version == other.Version)
+	return m.Revision == other.Revision && (m.Revision != "" || (m.Version == other.Version && m.Secrets == other.Secrets))
 }
 
 // Pin keeps work on an earlier revision, in place of the spec's split, until the next deployment.

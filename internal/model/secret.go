@@ -7,7 +7,7 @@ type Secret struct {
 	Name string
 	// Sealed is the value, encrypted with the master key.
 	Sealed string
-	// Edition is new with each value. DeployedEdition is that of the last successful up, if it had one.
+	// Edition is new with each value. DeployedEdition is the one that the serving revision reads, if it reads any.
 	Edition, DeployedEdition string
 	// DeployedSealed is the value of DeployedEdition, which a revert deploys in place of a newer one.
 	DeployedSealed string

@@ -87,25 +87,6 @@ func (a *attempt) checkOthers(live sight, own []model.Field) (fields []model.Fie
 	return drift.WithoutEchoes(own, append(fields, values...)), err
 }
 
-// secretDrift compares what an instance would get with the deployed values. The engine knows only the
-// version that it added, and would not see a later one.
-func (a *attempt) secretDrift() (fields []model.Field, err error) {
-	for name, deployed := range a.usedSecrets() {
-		value, err := a.cloud.Google.SecretValue(a.soft, a.secretName(name))
-		if err != nil {
-			return nil, a.unreadable(a.soft, err)
-		}
-		if deployed.Value != "" && value != deployed.Value {
-			fields = append(fields, drift.SecretValue(name, value == ""))
-		}
-	}
-	return fields, nil
-}
-
-func (t *target) secretName(name string) string {
-	return cloudnames.InProject(t.cloud.Project, "secrets", cloudnames.Secret(t.stack.ID, name))
-}
-
 // report gives each resource with drift a step, as a refresh would, with the fields in the spec's words.
 func (a *attempt) report(live sight, found model.Drift) {
 	workload := a.programAt(live.key).Workload

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/drivers"
-	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs"
 	"github.com/stoker/stoker/stacks"
@@ -17,14 +16,12 @@ import (
 // deploymentAt is what the run's spec deploys while a capacity holds.
 func (a *attempt) deploymentAt(c model.Capacity, live sight) programs.Deployment {
 	d := a.deployment(a.Spec)
-	d.Parked, d.Secrets = c.Source == model.Parked, map[string]programs.Secret{}
+	d.Parked = c.Source == model.Parked
 	if d.Parked {
 		d.Spec.Split = model.WithoutTags(d.Spec.Split)
 	}
 	live.Adjust(&d)
-	for name, secret := range a.Secrets {
-		d.Secrets[name] = programs.Secret(secret)
-	}
+	a.addSecrets(&d)
 	if a.stack.Status == model.StackDeployed && live.Exists() {
 		d.Running = a.Applied
 	}
@@ -64,6 +61,15 @@ func (a *attempt) addProgram(request *stacks.Request, live sight) error {
 			}
 		}
 	}
+	d.Retention.Unpinned = a.staysUnpinned(d, live)
+	if err := a.keepEarlierSecrets(&d, live); err != nil {
+		return err
+	}
+	if request.Operation == stacks.Up {
+		if err := a.recordSecrets(&d); err != nil {
+			return err
+		}
+	}
 	program := drivers.Of(a.Spec.Kind).Program(d)
 	if request.Program = program.Run; d.Afresh {
 		request.Forget = &stacks.Forgotten{Of: stacks.Resource(program.Workload), Paths: program.Inherited}
@@ -77,21 +83,19 @@ var capacityNotes = map[model.Source]string{
 	model.FromOverride: "An override now sets the count to COUNT, and a deployment keeps to that.",
 }
 
-// usedSecrets are those that the run's spec names.
-func (a *attempt) usedSecrets() map[string]fleet.SecretValue {
-	used := map[string]fleet.SecretValue{}
-	for _, name := range a.Spec.StoredSecrets() {
-		used[name] = a.Secrets[name]
-	}
-	return used
-}
-
 // secretTexts are the forms in which an error might repeat a secret. Pulumi masks the values that it is
 // given whole. A text too short to be a secret is left alone: masking each 1 would say what it is.
 func (a *attempt) secretTexts() (texts []string) {
 	const shortest = 6
+	var values []string
 	for _, secret := range a.Secrets {
-		forms := append(strings.Split(secret.Value, "\n"), secret.Value, base64.StdEncoding.EncodeToString([]byte(secret.Value)))
+		values = append(values, secret.Value)
+	}
+	for _, kept := range a.KeptSecrets {
+		values = append(values, kept.Value)
+	}
+	for _, value := range values {
+		forms := append(strings.Split(value, "\n"), value, base64.StdEncoding.EncodeToString([]byte(value)))
 		for _, form := range forms {
 			if form = strings.TrimSpace(form); len(form) >= shortest {
 				texts = append(texts, form)

@@ -127,7 +127,7 @@ func (t *target) liveCompanions(ctx context.Context, attempt fleet.Attempt) (fou
 		candidates = append(candidates, t.companionsOf(s)...)
 	}
 	if attempt.Deployed != nil && t.stack.HoldsResources {
-		made = t.companionsOf(*attempt.Deployed)
+		made = t.companionsWithSecrets(*attempt.Deployed, attempt.Secrets)
 	}
 	asked, named := map[string]bool{}, map[string]bool{}
 	for _, companion := range slices.Concat(candidates, made) {

@@ -43,27 +43,6 @@ func (a *attempt) keepOthers(live sight) error {
 	return nil
 }
 
-// restoreSecrets puts the deployed value on top of one that someone added, and has the instances restart.
-func (a *attempt) restoreSecrets() error {
-	reverted := model.Among(a.Run.Order.Paths)
-	for name, deployed := range a.usedSecrets() {
-		if !reverted(drift.SecretValue(name, false).Path) {
-			continue
-		}
-		exists, err := a.cloud.Google.HasSecret(a.soft, a.secretName(name))
-		if err == nil && exists {
-			err = a.refused(a.cloud.Google.AddSecretValue(a.hard, a.secretName(name), deployed.Value))
-		}
-		if err != nil {
-			return err
-		}
-		if err := a.edit(a.hard, a.Fleet.RaiseRollout); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // tidy follows the engine's part of a revert.
 func (a *attempt) tidy(before sight) error {
 	now, err := a.look(a.hard)

@@ -213,7 +213,8 @@ func (a *attempt) operate(live sight) error {
 		}
 	}
 	result, err := a.Engine.Run(a.hard, request)
-	a.outcome.Changes, a.outcome.Outputs, a.outcome.Secrets, a.found = result.Changes, result.Outputs, a.usedSecrets(), result.Found
+	a.tidySecrets(err)
+	a.outcome.Changes, a.outcome.Outputs, a.found = result.Changes, result.Outputs, result.Found
 	if err == nil && a.Run.Operation == model.OpPreview {
 		a.outcome.Basis, a.outcome.Plan = basis, result.Plan
 	}

@@ -75,7 +75,7 @@ func (a *attempt) requireReady(live sight, name string) error {
 	case revision.Readiness == model.Unready:
 		return &model.RunError{Code: model.ErrorInapplicable, Message: name + " is not ready, so nothing was changed. Google says: " + revision.Reason}
 	default:
-		return nil
+		return a.requireSecrets(live, name)
 	}
 }
 

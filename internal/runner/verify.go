@@ -47,7 +47,7 @@ func (a *attempt) verify() error {
 			a.outcome.Outputs["readyRevision"] = ready
 		}
 	}
-	if a.Run.Operation == model.OpUp && len(a.stack.Drift.Deep) > 0 { // The engine leaves a value that someone added.
+	if a.Run.Operation == model.OpUp && len(a.stack.Drift.Deep) > 0 { // After a rollback, an up does not mend the serving revision.
 		values, _ := a.secretDrift() // The next deep check looks again.
 		a.outcome.Deep = append(a.outcome.Deep, values...)
 	}

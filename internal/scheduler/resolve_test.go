@@ -153,6 +153,8 @@ func TestTheDeepCheckSeesSecretsAndTheCronAndChangesNothing(t *testing.T) {
 		Parent: testbed.SecretName(stack, "a"), Payload: &secretmanagerpb.SecretPayload{Data: []byte("a-strangers")},
 	})
 	testbed.Check(t, err)
+	_, err = cloud.Secrets.DestroySecretVersion(t.Context(), &secretmanagerpb.DestroySecretVersionRequest{Name: testbed.SecretName(stack, "a") + "/versions/1"})
+	testbed.Check(t, err)
 	testbed.Check(t, cloud.Secrets.DeleteSecret(t.Context(), &secretmanagerpb.DeleteSecretRequest{Name: testbed.SecretName(stack, "b")}))
 	stoker.WantDrift("app", "")
 
@@ -165,7 +167,7 @@ func TestTheDeepCheckSeesSecretsAndTheCronAndChangesNothing(t *testing.T) {
 	check := stoker.Do("app", "drift", testbed.Changes{Update: 3})
 	same(t, "the state", digest(), before)
 	stoker.WantDrift("app", "cloudScheduler.paused: false -> true; job.cron: 0 2 1 1 * -> 0 3 1 1 *; "+
-		"secrets.a.value: the deployed value -> another value; secrets.b: present -> deleted")
+		"secrets.a.value: the deployed value -> disabled or destroyed; secrets.b: present -> deleted")
 	if log := stoker.API(http.MethodGet, "/runs/"+check.ID+"/events", "").Body; strings.Contains(log, "a-strangers") || strings.Contains(log, "deployed-a") {
 		t.Errorf("a value is in the log:\n%s", log)
 	}

@@ -88,7 +88,7 @@ func (c *checker) checkVersion(version string, stored bool, path string) {
 	switch {
 	case version == "" || version == Latest:
 	case stored:
-		c.refuse(path, "Stoker keeps one value of a stored secret; remove the version")
+		c.refuse(path, "Stoker chooses the version of a stored secret; remove this one")
 	case !versionPattern.MatchString(version):
 		c.refuse(path, "%s is not a version; use latest, a number or an alias", quote(version))
 	}
