@@ -189,6 +189,8 @@ func (v *formView) rearrange(posted url.Values) (pressed bool, err error) {
 		if index := slices.Index(v.rows(list), row); index >= 0 {
 			v.removeRow(list, index)
 		}
+	case posted.Has("store"):
+		err = v.storeExposedVariables()
 	case posted.Get("show") == yamlTab && !v.onYAML():
 		err = v.toYAML()
 	case posted.Get("show") == "form" && v.onYAML():

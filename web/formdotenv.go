@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
-
-	"github.com/stoker/stoker/programs/spec"
 )
 
 var errorLine = regexp.MustCompile(`^line \d+`)
@@ -68,7 +66,7 @@ func (v *formView) addVariables(container string, variables map[string]string) (
 	})
 	for _, variable := range sortedPairs(variables) {
 		row, isSecret := secretRows[variable.name]
-		if !isSecret && (variable.value == "" || !spec.LooksSecret(variable.name)) {
+		if !isSecret && !belongsInSecret(variable) {
 			plain = append(plain, variable)
 			continue
 		} else if !isSecret {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,14 +20,12 @@ type secretRow struct {
 	derived bool
 }
 
-var notInSecretName = regexp.MustCompile(`[^a-z0-9]+`)
-
 // storedSecret returns the JSON of a stored secret's name, which by default is its variable's or volume's.
 func (d *document) storedSecret(input, path string) string {
 	row := secretRow{input: input, name: d.form.word(input + ".stored")}
 	if row.derived = row.name == ""; row.derived {
 		owner := cmp.Or(d.form.Get(input+".key"), d.form.Get(strings.TrimSuffix(input, ".secret")+".name"))
-		row.name = strings.Trim(notInSecretName.ReplaceAllString(strings.ToLower(owner), "-"), "-")
+		row.name = spec.StoredNameFor(owner)
 	}
 	if d.secrets = append(d.secrets, row); row.name == "" && d.form.Get(input+".kept") == "" {
 		return ""

@@ -12,6 +12,8 @@ import (
 	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/iterator"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // ExecutionStatus is where an execution stands.
@@ -130,7 +132,7 @@ func executionOf(x *runpb.Execution) Execution {
 	case reason == runpb.Condition_CANCELLING:
 		e.Status = ExecutionCancelling
 	case state == runpb.Condition_CONDITION_FAILED:
-		e.Status, e.Failure = ExecutionFailed, completed.GetMessage()
+		e.Status, e.Failure = ExecutionFailed, spec.MaskCredentials(completed.GetMessage())
 	case e.StartedAt.IsZero():
 		e.Status = ExecutionPending
 	default:

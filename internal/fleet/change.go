@@ -56,11 +56,12 @@ func (c *change) saveStack(ctx context.Context, stack model.Stack) error {
 
 func (c *change) log(ctx context.Context, runID string, events ...model.Event) error {
 	c.Announce(eventsOf(runID))
-	return c.AppendEvents(ctx, runID, events...)
+	return c.AppendEvents(ctx, runID, maskedEvents(events)...)
 }
 
 // saveStatus writes a run whose status has changed.
 func (c *change) saveStatus(ctx context.Context, run model.Run) error {
+	run.Error = run.Error.Masked()
 	if err := c.UpdateRun(ctx, run); err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (c *change) saveStatus(ctx context.Context, run model.Run) error {
 func (c *change) announceStatus(ctx context.Context, run model.Run) error {
 	c.moved = append(c.moved, run)
 	c.Announce(stateOf(run.ID))
-	if err := c.notifyOfRun(ctx, run); err != nil {
+	if err := c.notifyOfRun(ctx, run.Masked()); err != nil {
 		return err
 	}
 	return c.log(ctx, run.ID, run.StatusEvent(c.now))

@@ -21,7 +21,7 @@ const (
 	AsState    Format = "state"
 )
 
-// File is an export. It holds no secret in the clear.
+// File is an export. It holds no stored secret in the clear, and for a viewer, no credential.
 type File struct {
 	Name, ContentType string
 	Data              []byte
@@ -36,7 +36,7 @@ func (f *Fleet) Export(ctx context.Context, actor model.Actor, env, name string,
 	case format == AsState && version != 0:
 		return File{}, model.Errorf(model.Invalid, "The state has no versions.")
 	case format == AsState:
-		return f.exportState(ctx, stack)
+		return f.exportState(ctx, actor, stack)
 	}
 	chosen, err := f.store.Version(ctx, stack.ID, cmp.Or(version, stack.AppliedVersion, stack.Version))
 	if err != nil {
@@ -45,6 +45,7 @@ func (f *Fleet) Export(ctx context.Context, actor model.Actor, env, name string,
 	if stack.Pin.IsCanary() && chosen.Number == stack.AppliedVersion { // Applied elsewhere, it would else give the canary all the work.
 		chosen.Spec = stack.Pin.Over(chosen.Spec)
 	}
+	chosen.Spec = specFor(actor, stack, chosen.Spec)
 	switch format {
 	case AsSpec:
 		text, err := chosen.Spec.YAML()
@@ -64,7 +65,7 @@ func (f *Fleet) Export(ctx context.Context, actor model.Actor, env, name string,
 	}
 }
 
-func (f *Fleet) exportState(ctx context.Context, stack model.Stack) (File, error) {
+func (f *Fleet) exportState(ctx context.Context, actor model.Actor, stack model.Stack) (File, error) {
 	if stack.NeedsRepair { // It may lack a resource that is running.
 		return File{}, model.Errorf(model.Conflict, "%s has work in progress. Let it end before you export its state.", stack.Ref())
 	}
@@ -75,5 +76,5 @@ func (f *Fleet) exportState(ctx context.Context, stack model.Stack) (File, error
 	if errors.Is(err, fs.ErrNotExist) {
 		return File{}, model.Errorf(model.Conflict, "%s has no state. Its first run makes one.", stack.Ref())
 	}
-	return File{stack.Name + ".state.json", "application/json", data}, err
+	return File{stack.Name + ".state.json", "application/json", stateFor(actor, stack, data)}, err
 }

@@ -99,7 +99,7 @@ func (f *feed) read(ctx context.Context, db *store.Store, runID string, after in
 // readLog returns a run with a batch of its events. If the run has ended, so has its log, and the other way round.
 func readLog(ctx context.Context, db *store.Store, runID string, after int, readRun func() (model.Run, error)) (run model.Run, events []model.Event, err error) {
 	if run, err = readRun(); err == nil {
-		events, err = db.Events(ctx, runID, after, eventBatch)
+		events, err = readEvents(ctx, db, runID, after)
 	}
 	if err == nil && endsLog(events) && !run.Status.Ended() { // It ended between the two reads.
 		run, err = readRun()

@@ -47,7 +47,7 @@ func (f *Fleet) Events(ctx context.Context, actor model.Actor, id string) (model
 	}
 	var all []model.Event
 	for {
-		events, err := f.store.Events(ctx, id, lastID(all, 0), eventBatch)
+		events, err := readEvents(ctx, f.store, id, lastID(all, 0))
 		if all = append(all, events...); err != nil || len(events) < eventBatch {
 			return run, all, err
 		}
@@ -82,7 +82,7 @@ func (f *Fleet) Follow(ctx context.Context, actor model.Actor, id string, after 
 func (f *Fleet) catchUp(ctx context.Context, actor model.Actor, id string, end *logEnd, after *int, deliver func(model.Run, []model.Event) error) (run model.Run, events []model.Event, err error) {
 	if events, known := end.since(*after); known && actor.Is(model.Viewer, end.run.Team, end.run.Env) {
 		*after = lastID(events, *after)
-		return end.run, events, deliver(end.run, events)
+		return end.run, events, deliver(end.run.Masked(), events)
 	}
 	for {
 		if run, events, err = readLog(ctx, f.store, id, *after, func() (model.Run, error) { return f.Run(ctx, actor, id) }); err == nil {

@@ -64,7 +64,7 @@ func deploysDraft(run model.Run) bool { return run.Operation == model.OpUp && !r
 func bringsSecrets(run model.Run) bool { return deploysDraft(run) || run.Cause == model.CauseRedeploy }
 
 func (f *Fleet) requestOf(ctx context.Context, db store.Reads, actor model.Actor, run model.Run) (r Request, err error) {
-	r.Run = run
+	r.Run = run.Masked()
 	if r.Person, err = db.PersonBehind(ctx, run.Actor); err != nil {
 		return r, err
 	}

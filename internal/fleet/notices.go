@@ -28,6 +28,7 @@ func (c *change) notifyOfStack(ctx context.Context, stack model.Stack) error {
 	}
 	told := before
 	for _, kind := range told.CatchUp(stack, c.now) {
+		stack.Drift = stack.Drift.Masked()
 		data := wire.NoticeData{Summary: words.StackNews(kind, stack), URL: words.StackPath(stack.Env, stack.Name), Drift: new(wire.FindingOf(stack.Drift)), Expiry: stack.Expiry}
 		data.Observed, data.Lowering = wire.ObservedOf(stack), stack.Lowering
 		for _, route := range routes {

@@ -74,11 +74,11 @@ func (f *Fleet) askGoogle(ctx context.Context, stack model.Stack) (o model.Overv
 		o, err = google.Overview(ctx, live)
 	}
 	o.AsOf = f.Now()
-	return o, err
+	return o.Masked(), err
 }
 
 func lastKnown(stack model.Stack, want wanted) (o model.Overview) {
-	d, split := stack.Drift, want.Routed().Split
+	d, split := stack.Drift.Masked(), want.Routed().Split
 	switch o.AsOf = d.SeenAt; {
 	case d.Gone():
 		o.Readiness = model.Gone

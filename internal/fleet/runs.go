@@ -196,7 +196,7 @@ func (f *Fleet) enter(ctx context.Context, c *change, a Assignment) (model.Run, 
 func (f *Fleet) Run(ctx context.Context, actor model.Actor, id string) (model.Run, error) {
 	entry := entryOfRun(actor, model.ActRead, id)
 	run, err := runAs(ctx, f.store.Reads, actor, model.Viewer, entry)
-	return run, f.auditTrespass(ctx, entry, err)
+	return run.Masked(), f.auditTrespass(ctx, entry, err)
 }
 
 // Runs lists a stack's runs, newest first.
@@ -210,5 +210,8 @@ func (f *Fleet) Runs(ctx context.Context, actor model.Actor, env, name, after st
 		return Page[model.Run]{}, err
 	}
 	runs, err := f.store.Runs(ctx, stack.ID, before, limit+1)
+	for i, run := range runs {
+		runs[i] = run.Masked()
+	}
 	return pageOf(runs, limit, func(run model.Run) string { return strconv.FormatInt(run.Seq, 10) }), err
 }

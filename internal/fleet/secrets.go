@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stoker/stoker/internal/kinds"
@@ -107,6 +108,8 @@ func (f *Fleet) putSecrets(ctx context.Context, c *change, actor model.Actor, st
 			return nil, model.Errorf(model.Invalid, "A secret's name holds up to 63 lower-case letters, digits and hyphens, as in hf-token.")
 		case value == "" || len(value) > MaxSecretBytes:
 			return nil, model.Errorf(model.Invalid, "The value of %s must have from 1 byte to 64 KiB.", name).At("value")
+		case strings.Contains(value, spec.Mask):
+			return nil, model.Errorf(model.Invalid, "The value of %s was copied with its credential masked. Give the real one.", name).At("value")
 		case !exists && len(held) >= maxSecretsPerStack:
 			return nil, model.Errorf(model.Conflict, "%s already has %d secrets. Delete one that it no longer uses.", stack.Ref(), len(held))
 		case current.Value == value: // A script that sets it before each deployment must not restart the workload.

@@ -135,7 +135,7 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 	if err != nil {
 		return Stack{}, nil, err
 	}
-	return f.priced(stack), checked.Warnings, nil
+	return f.shown(actor, stack), checked.Warnings, nil
 }
 
 // addVersion saves a spec as the latest version, and stores the stack if it is new.

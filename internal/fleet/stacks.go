@@ -18,7 +18,9 @@ type Stack struct {
 	Cost, LiveCost cost.Estimate
 }
 
-func (f *Fleet) priced(stack model.Stack) Stack {
+// shown is how every stack leaves the fleet: priced, and with the credentials masked that the actor may not see.
+func (f *Fleet) shown(actor model.Actor, stack model.Stack) Stack {
+	stack.Spec, stack.Drift = specFor(actor, stack, stack.Spec), stack.Drift.Masked()
 	live := CostOf(stack.Footprint)
 	live.Unpriced = !kinds.Has(stack.Spec, kinds.Price)
 	return Stack{stack.AsShown(), cost.Of(stack.Spec, f.catalog), live}
@@ -35,7 +37,7 @@ func (f *Fleet) Stack(ctx context.Context, actor model.Actor, env, name string) 
 	if err != nil {
 		return Stack{}, err
 	}
-	return f.priced(stack), nil
+	return f.shown(actor, stack), nil
 }
 
 // StackQuery asks for a page of stacks.
@@ -55,7 +57,7 @@ func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery)
 	found, err := f.store.Stacks(ctx, filter, env, name, query.Limit+1)
 	stacks := make([]Stack, len(found))
 	for i, stack := range found {
-		stacks[i] = f.priced(stack)
+		stacks[i] = f.shown(actor, stack)
 	}
 	return pageOf(stacks, query.Limit, Stack.Ref), err
 }
@@ -64,7 +66,7 @@ func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery)
 func (f *Fleet) Expiring(ctx context.Context, actor model.Actor, limit int) (stacks []Stack, err error) {
 	found, err := f.store.Expiring(ctx, actor, limit)
 	for _, stack := range found {
-		stacks = append(stacks, f.priced(stack))
+		stacks = append(stacks, f.shown(actor, stack))
 	}
 	return stacks, err
 }

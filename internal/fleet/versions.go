@@ -16,7 +16,10 @@ type Version struct {
 	Cost cost.Estimate
 }
 
-func (f *Fleet) pricedVersion(v model.Version) Version { return Version{v, cost.Of(v.Spec, f.catalog)} }
+func (f *Fleet) shownVersion(actor model.Actor, stack model.Stack, v model.Version) Version {
+	v.Spec = specFor(actor, stack, v.Spec)
+	return Version{v, cost.Of(v.Spec, f.catalog)}
+}
 
 // Version returns one version of a stack's spec.
 func (f *Fleet) Version(ctx context.Context, actor model.Actor, env, name string, number int) (Version, error) {
@@ -24,15 +27,11 @@ func (f *Fleet) Version(ctx context.Context, actor model.Actor, env, name string
 	if err != nil {
 		return Version{}, err
 	}
-	return f.version(ctx, stack, number)
-}
-
-func (f *Fleet) version(ctx context.Context, stack model.Stack, number int) (Version, error) {
 	version, err := f.store.Version(ctx, stack.ID, number)
 	if err != nil {
 		return Version{}, err
 	}
-	return f.pricedVersion(version), nil
+	return f.shownVersion(actor, stack, version), nil
 }
 
 // Versions lists a stack's, newest first.
@@ -45,7 +44,7 @@ func (f *Fleet) Versions(ctx context.Context, actor model.Actor, env, name, afte
 	found, err := f.store.Versions(ctx, stack.ID, before, limit+1)
 	versions := make([]Version, len(found))
 	for i, version := range found {
-		versions[i] = f.pricedVersion(version)
+		versions[i] = f.shownVersion(actor, stack, version)
 	}
 	return pageOf(versions, limit, func(v Version) string { return strconv.Itoa(v.Number) }), err
 }
@@ -62,14 +61,16 @@ func (f *Fleet) Compare(ctx context.Context, actor model.Actor, env, name string
 	if err != nil {
 		return c, err
 	}
-	if c.To, err = f.version(ctx, stack, cmp.Or(to, stack.Version)); err != nil {
+	newer, err := f.store.Version(ctx, stack.ID, cmp.Or(to, stack.Version))
+	if err != nil {
 		return c, err
 	}
-	if from == 0 && stack.AppliedVersion != c.To.Number {
+	if from == 0 && stack.AppliedVersion != newer.Number {
 		from = stack.AppliedVersion
 	}
-	if c.From, err = f.version(ctx, stack, cmp.Or(from, c.To.Parent, c.To.Number)); err == nil {
-		c.Diff = spec.Diff(&c.From.Spec, &c.To.Spec)
+	older, err := f.store.Version(ctx, stack.ID, cmp.Or(from, newer.Parent, newer.Number))
+	if err != nil {
+		return c, err
 	}
-	return c, err
+	return Comparison{f.shownVersion(actor, stack, older), f.shownVersion(actor, stack, newer), spec.Diff(&older.Spec, &newer.Spec)}, nil
 }

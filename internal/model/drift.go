@@ -1,11 +1,14 @@
 package model
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // DriftStatus is how a workload stands to its spec.
@@ -104,9 +107,13 @@ func (d Drift) Open() []Field {
 	return slices.DeleteFunc(d.All(), func(f Field) bool { return accepted[f.Path].Same(f) })
 }
 
-// Fingerprint changes with any field's path or live value.
+// Fingerprint changes with any field's path or live value. Nobody can test a guess at a credential against it:
+// in the place of one, it has the time at which the workload was changed.
 func (d Drift) Fingerprint() string {
-	text, _ := json.Marshal(d.All()) // Strings always encode.
+	text, _ := json.Marshal(maskedFields(d.All())) // Strings always encode.
+	if bytes.Contains(text, []byte(spec.Mask)) {
+		text = d.ChangedAt.UTC().AppendFormat(text, time.RFC3339Nano)
+	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 

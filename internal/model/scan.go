@@ -56,7 +56,7 @@ func (s StackDrift) Ref() string { return s.Env + "/" + s.Name }
 // Reported is the stack as a report has it.
 func (s Stack) Reported() StackDrift {
 	s.Drift.Reading = nil
-	return StackDrift{Env: s.Env, Name: s.Name, Team: s.Team, Drift: s.Drift}
+	return StackDrift{Env: s.Env, Name: s.Name, Team: s.Team, Drift: s.Drift.Masked()}
 }
 
 // Collection is the workloads of one kind in one region of an environment.

@@ -9,6 +9,7 @@ import (
 	"github.com/stoker/stoker/internal/drivers"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs"
+	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -94,6 +95,13 @@ func (a *attempt) secretTexts() (texts []string) {
 	for _, kept := range a.KeptSecrets {
 		values = append(values, kept.Value)
 	}
+	for _, container := range a.Spec.Containers {
+		for _, value := range container.Env { // The fleet masks a whole key, but the engine's log comes line by line.
+			if strings.Contains(value, "\n") && spec.HoldsCredential(value) {
+				texts = append(texts, hiddenLines(value)...)
+			}
+		}
+	}
 	for _, value := range values {
 		forms := append(strings.Split(value, "\n"), value, base64.StdEncoding.EncodeToString([]byte(value)))
 		for _, form := range forms {
@@ -103,4 +111,17 @@ func (a *attempt) secretTexts() (texts []string) {
 		}
 	}
 	return texts
+}
+
+// hiddenLines are those of a text that masking takes out, but for any too short to be told from other text.
+func hiddenLines(text string) (lines []string) {
+	const shortest = 32
+	masked := spec.MaskCredentials(text)
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortest && !strings.Contains(masked, line) && !spec.HoldsCredential(line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }

@@ -12,7 +12,7 @@ type Container struct {
 	Args          []string             `json:"args,omitempty" title:"Arguments" verbatim:"true" unset:"The image's own" doc:"Up to 1,000 over all containers."`
 	WorkingDir    string               `json:"workingDir,omitempty" title:"Working directory" unset:"The image's own" doc:"Where the command starts."`
 	Port          *int                 `json:"port,omitempty" title:"Port" kinds:"service" unset:"8080 for a lone container" doc:"Where requests arrive. Exactly one container has one."`
-	Env           map[string]string    `json:"env,omitempty" title:"Environment variables" verbatim:"true" doc:"Up to 1,000 over all containers, of 32 KiB each. They are stored and shown as typed."`
+	Env           map[string]string    `json:"env,omitempty" title:"Environment variables" verbatim:"true" doc:"Up to 1,000 over all containers, of 32 KiB each. They are stored as typed, and a credential among them is masked for viewers."`
 	SecretEnv     map[string]SecretRef `json:"secretEnv,omitempty" title:"Secret variables" doc:"Variables whose values come from Secret Manager."`
 	Mounts        []Mount              `json:"mounts,omitempty" title:"Mounts" doc:"Where the volumes appear."`
 	DependsOn     []string             `json:"dependsOn,omitempty" title:"Starts after" doc:"The names of the containers whose startup probes must pass first."`

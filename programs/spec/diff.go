@@ -15,10 +15,18 @@ type Change struct {
 	Old, New *string
 }
 
-// Diff lists the fields that differ, in the document's order. A nil spec has no fields.
+// Diff lists the fields that differ, in the document's order. A nil spec has no fields. Credentials in the
+// values are masked, so a change may have the same text on both sides.
 func Diff(from, to *Spec) []Change {
 	var changes []Change
 	compare(reflect.ValueOf(from), reflect.ValueOf(to), "", &changes)
+	for _, change := range changes {
+		for _, text := range []*string{change.Old, change.New} {
+			if text != nil {
+				*text = MaskCredentials(*text)
+			}
+		}
+	}
 	return changes
 }
 

@@ -32,14 +32,17 @@ func LooksSecret(variable string) bool {
 func IsStoredName(name string) bool { return dnsLabelPattern.MatchString(name) }
 
 func (c *checker) checkEnv(container Container, path string) {
+	c.refuseMasks(container, path)
 	for _, name := range sortedKeys(container.Env) {
 		path, value := fieldPath(path+".env", name), container.Env[name]
 		c.checkVariableName(container, name, path)
 		switch {
 		case len(value) > maxEnvBytes:
 			c.refuse(path, "has %d bytes; Cloud Run allows %d", len(value), maxEnvBytes)
+		case HoldsCredential(value):
+			c.warn(path, "holds a credential, which Stoker masks for viewers but stores and deploys as plain text; %s", howToStore(name))
 		case value != "" && LooksSecret(name):
-			c.warn(path, "looks like a secret, and would be stored and shown as typed; move it to secretEnv")
+			c.warn(path, "looks like a secret, and would be stored and shown as typed; %s", howToStore(name))
 		case referencePattern.MatchString(value):
 			c.warn(path, "Cloud Run does not expand $(NAME) in a variable; the container gets that text as it is")
 		}
@@ -54,6 +57,14 @@ func (c *checker) checkEnv(container Container, path string) {
 			c.checkVersion(ref.Version, ref.Stored != "", path+".version")
 		}
 	}
+}
+
+func howToStore(variable string) string {
+	name := StoredNameFor(variable)
+	if !IsStoredName(name) {
+		name = "NAME"
+	}
+	return "move it to secretEnv as {stored: " + name + "}, and give that secret the value in the portal or with PUT /api/v1/stacks/ENV/STACK/secrets/" + name
 }
 
 func (c *checker) checkVariableName(container Container, name, path string) {

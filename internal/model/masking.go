@@ -1,0 +1,103 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/stoker/stoker/programs/spec"
+)
+
+// Each Masked method returns a copy in which no text holds a plain credential. None changes its receiver.
+
+func maskedText(text *string) *string {
+	if text == nil {
+		return nil
+	}
+	return new(spec.MaskCredentials(*text))
+}
+
+// Masked hides the credentials in both of the field's values.
+func (f Field) Masked() Field {
+	f.Want, f.Live = maskedText(f.Want), maskedText(f.Live)
+	return f
+}
+
+func maskedFields(fields []Field) []Field {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		fields[i] = field.Masked()
+	}
+	return fields
+}
+
+// Masked hides the credentials in what the checks have found. The fingerprint stays the same.
+func (d Drift) Masked() Drift {
+	d.Fields, d.Deep, d.Accepted = maskedFields(d.Fields), maskedFields(d.Deep), slices.Clone(d.Accepted)
+	for i, accepted := range d.Accepted {
+		d.Accepted[i].Field = accepted.Masked()
+	}
+	d.Failure, d.Trouble = spec.MaskCredentials(d.Failure), d.Trouble.masked()
+	if d.Reading != nil {
+		reading := *d.Reading
+		reading.Spec, reading.Trouble = reading.Spec.Masked(), reading.Trouble.masked()
+		d.Reading = &reading
+	}
+	return d
+}
+
+func (t *Trouble) masked() *Trouble {
+	if t == nil {
+		return nil
+	}
+	masked := *t
+	masked.Message = spec.MaskCredentials(t.Message)
+	return &masked
+}
+
+// Masked hides the credentials that Google or the engine has repeated. It is nil if the error is.
+func (e *RunError) Masked() *RunError {
+	if e == nil {
+		return nil
+	}
+	masked := *e
+	masked.Message, masked.Cause = spec.MaskCredentials(e.Message), spec.MaskCredentials(e.Cause)
+	return &masked
+}
+
+// Masked hides the credentials in the run's error, and in the drift that it awaits approval to resolve.
+func (r Run) Masked() Run {
+	r.Error = r.Error.Masked()
+	if r.Approval != nil {
+		approval := *r.Approval
+		approval.Fields = maskedFields(approval.Fields)
+		r.Approval = &approval
+	}
+	return r
+}
+
+// Masked hides the credentials in the event's texts and property changes.
+func (e Event) Masked() Event {
+	e.Line, e.Error = spec.MaskCredentials(e.Line), e.Error.Masked()
+	if e.Diagnostic != nil {
+		diagnostic := *e.Diagnostic
+		diagnostic.Message = spec.MaskCredentials(diagnostic.Message)
+		e.Diagnostic = &diagnostic
+	}
+	if e.Step != nil {
+		step := *e.Step
+		step.Changes = slices.Clone(step.Changes)
+		for i, change := range step.Changes {
+			step.Changes[i].Old, step.Changes[i].New = maskedText(change.Old), maskedText(change.New)
+		}
+		e.Step = &step
+	}
+	return e
+}
+
+// Masked hides the credentials that Google's reasons repeat.
+func (o Overview) Masked() Overview {
+	o.Reason, o.Revisions = spec.MaskCredentials(o.Reason), slices.Clone(o.Revisions)
+	for i, revision := range o.Revisions {
+		o.Revisions[i].Reason = spec.MaskCredentials(revision.Reason)
+	}
+	return o
+}

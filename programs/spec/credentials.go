@@ -1,0 +1,133 @@
+package spec
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Mask stands in for a credential wherever it must not be shown. A spec that holds it is refused.
+const Mask = "[masked credential]"
+
+// credentialFormat is one way to recognise a credential inside any text.
+type credentialFormat struct {
+	// hint is in every match. Most texts lack it, and are spared the pattern.
+	hint string
+	// pattern matches the credential itself, or has it as its one group.
+	pattern *regexp.Regexp
+}
+
+func format(hint, pattern string) credentialFormat {
+	return credentialFormat{hint, regexp.MustCompile(pattern)}
+}
+
+// urlPassword ends at the last @, since people leave @ and / in passwords unescaped. Digits that are followed by a
+// path, a query or a comma are a port. A quote ends the URL, unless no password is found that way.
+const urlPassword = `([^\s\d/"][^\s"]*|\d+[^\s\d/?#,"][^\s"]*|\d+|[^\s\d/][^\s/]*)@`
+
+var credentialFormats = []credentialFormat{
+	format("PRIVATE KEY", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|[\w\s+/=\\]*)`),
+	format("://", `://[^\s/:\["]*:`+urlPassword),
+	format("@tcp(", `\w:([^\s"]+)@tcp\(`), // MySQL's addresses for Go.
+	format("@unix(", `\w:([^\s"]+)@unix\(`),
+	format("assword=", `(?:^|[?&; "])[Pp]assword=('[^']+'|[^\s&;"]+)`), // A URL's query, or a connection string.
+	format("hooks.slack.com/", `hooks\.slack\.com/services/T\w+/B\w+/(\w+)`),
+	format("eyJ", `eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`), // A JSON Web Token.
+
+	format("hf_", `hf_[A-Za-z0-9]{20,}`),                                                // Hugging Face
+	format("sk-", `\bsk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{20,})`), // OpenAI, Anthropic and others
+	format("nvapi-", `nvapi-[\w-]{20,}`),                                                // NVIDIA
+	format("gsk_", `gsk_[A-Za-z0-9]{20,}`),                                              // Groq
+	format("r8_", `\br8_[A-Za-z0-9]{30,}`),                                              // Replicate
+	format("wandb_", `wandb_v1_\w{20,}`),                                                // Weights & Biases
+	format("AIza", `AIza[\w-]{30,}`),                                                    // Google's API keys
+	format("ya29.", `ya29\.[\w.-]{20,}`),                                                // Google's access tokens
+	format("GOCSPX-", `GOCSPX-[\w-]{20,}`),                                              // Google's OAuth clients
+	format("IA", `\bA[KS]IA[0-9A-Z]{16}\b`),                                             // AWS
+	format("gh", `gh[pousr]_[A-Za-z0-9]{20,}`),                                          // GitHub
+	format("github_pat_", `github_pat_\w{20,}`),
+	format("glpat-", `glpat-[\w.-]{20,}`),         // GitLab
+	format("xox", `xox[abeprs]-[\w-]{10,}`),       // Slack
+	format("xapp-", `xapp-\d-[\w-]{10,}`),         // Slack's apps
+	format("k_", `\b[sr]k_(?:live|test)_\w{16,}`), // Stripe
+	format("whsec_", `whsec_[A-Za-z0-9+/=]{20,}`), // Webhooks' signing keys
+	format("SG.", `\bSG\.[\w-]{20,}\.[\w-]{20,}`), // SendGrid
+	format("npm_", `npm_[A-Za-z0-9]{30,}`),        // npm
+	format("pypi-", `pypi-AgE[\w-]{30,}`),         // PyPI
+	format("dckr_pat_", `dckr_pat_[\w-]{20,}`),    // Docker Hub
+	format("pul-", `\bpul-[0-9a-f]{40}`),          // Pulumi Cloud
+	format("stk_", `\bstk_[A-Za-z0-9][\w-]{20,}`), // Stoker's own API tokens
+}
+
+// placeholder matches what stands for a password without being one. That includes the beginning of Mask.
+var placeholder = regexp.MustCompile(`^(\$\{.*\}|\$\(.*\)|\$[A-Z_]+|<.*>|\{.*\}|\*+|\[secret\]|\[masked)$`)
+
+// MaskCredentials puts Mask in the place of each part of a text that is plainly a credential: a token of a known
+// format, a private key, or the password in a URL or a connection string.
+func MaskCredentials(text string) string {
+	for _, format := range credentialFormats {
+		if strings.Contains(text, format.hint) {
+			text = format.mask(text)
+		}
+	}
+	return text
+}
+
+func (f credentialFormat) mask(text string) string {
+	var masked strings.Builder
+	copied := 0
+	for _, match := range f.pattern.FindAllStringSubmatchIndex(text, -1) {
+		start, end := match[len(match)-2], match[len(match)-1]
+		if !placeholder.MatchString(text[start:end]) {
+			masked.WriteString(text[copied:start] + Mask)
+			copied = end
+		}
+	}
+	return masked.String() + text[copied:]
+}
+
+// HoldsCredential tells whether MaskCredentials would change a text.
+func HoldsCredential(text string) bool { return MaskCredentials(text) != text }
+
+// Masked returns a copy of the spec with the credentials in its variables, commands and arguments masked.
+func (s Spec) Masked() Spec {
+	s.Containers = slices.Clone(s.Containers)
+	for i := range s.Containers {
+		c := &s.Containers[i]
+		c.Command, c.Args, c.Env = maskEach(c.Command), maskEach(c.Args), maps.Clone(c.Env)
+		for name, value := range c.Env {
+			c.Env[name] = MaskCredentials(value)
+		}
+	}
+	return s
+}
+
+func maskEach(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		words[i] = MaskCredentials(word)
+	}
+	return words
+}
+
+// StoredNameFor suggests the name of a stored secret for a variable or a volume, as hf-token for HF_TOKEN.
+func StoredNameFor(owner string) string {
+	return strings.Trim(notInStoredName.ReplaceAllString(strings.ToLower(owner), "-"), "-")
+}
+
+var notInStoredName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// refuseMasks keeps a spec that was shown masked from being saved, and deployed, with the mask as a value.
+func (c *checker) refuseMasks(container Container, path string) {
+	check := func(path, text string) {
+		if strings.Contains(text, Mask) {
+			c.refuse(path, "has %s where the spec that it was copied from has a credential; give the real value, best as a stored secret", Mask)
+		}
+	}
+	for _, name := range sortedKeys(container.Env) {
+		check(fieldPath(path+".env", name), container.Env[name])
+	}
+	check(path+".command", strings.Join(container.Command, "\n"))
+	check(path+".args", strings.Join(container.Args, "\n"))
+}
