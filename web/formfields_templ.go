@@ -638,7 +638,7 @@ func dotenvInput(v *formView, path string) templ.Component {
 		}
 		templ_7745c5c3_Err = textArea(&v.inputs, control{
 			path: path, label: "Paste a .env file", placeholder: "NAME=value",
-			hint: "Nothing is expanded. A name that ends in TOKEN, PASSWORD or the like becomes a secret.",
+			hint: "Nothing is expanded. A credential, or a name that ends in TOKEN, PASSWORD or the like, becomes a secret.",
 		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
@@ -93,8 +94,18 @@ func TestARevisionKeepsItsSecretsValueThroughAFailureAndARollback(t *testing.T) 
 	s.WantDrift("app", "secrets.key.value: the deployed value -> disabled or destroyed")
 	s.refuse(":enable", http.StatusForbidden)
 	s.Await(s.begin("drift/revert", ""), "failed")
-	s.refuseNothing()
-	s.Ask("app", "drift/revert", "")
+	var applied atomic.Bool
+	s.cloud.Intercept(func(r *http.Request) int { // Google destroys the version, and its answer is lost.
+		name, destroys := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/v1/"), ":destroy")
+		if !destroys || applied.Swap(true) {
+			return 0
+		}
+		if _, err := s.cloud.Secrets.DestroySecretVersion(r.Context(), &secretmanagerpb.DestroySecretVersionRequest{Name: name}); err != nil {
+			t.Error(err)
+		}
+		return http.StatusServiceUnavailable
+	})
+	s.logOf(s.Ask("app", "drift/revert", ""), "Version 2 of the secret key is destroyed")
 	s.reads("after a revert", "good")
 	s.serves(map[string]int32{first: 100})
 	same(t, "the versions", s.cloud.SecretStates(stack, "key"), []string{"ENABLED", "DESTROYED", "ENABLED", "ENABLED"})
@@ -125,8 +136,6 @@ func TestAJobsRollbackBringsItsEarlierValues(t *testing.T) {
 	s.SetSecret("app", "key", "bad")
 	s.Ask("app", "redeploy", "")
 	s.reads("after a redeployment", "bad")
-	s.cloud.Control(`{"executionSeconds": 3600}`)
-	s.post("executions", "").Want(http.StatusAccepted)
 
 	s.Ask("app", "rollback", "")
 	s.reads("after a rollback", "good")
@@ -134,6 +143,22 @@ func TestAJobsRollbackBringsItsEarlierValues(t *testing.T) {
 	s.WantDrift("app", "")
 	s.post("rollback", "").Want(http.StatusConflict, "nothing earlier")
 	same(t, "the versions", s.cloud.SecretStates(stack, "key"), []string{"ENABLED", "ENABLED", "ENABLED"})
+
+	// No rollback reaches a deployment that was cut off, but an execution that began with its value still needs that.
+	s.SetSecret("app", "key", "cut off")
+	write := s.cloud.Hold()
+	cutOff := s.begin("redeploy", "")
+	write.Wait()
+	s.cloud.Control(`{"executionSeconds": 3600}`)
+	_, err := s.cloud.Jobs.RunJob(t.Context(), &runpb.RunJobRequest{Name: s.cloud.Job("app").GetName()})
+	testbed.Check(t, err)
+	s.cloud.EditJob("app", func(job *runpb.Job) { job.Template.Template.Containers[0].Image = "by-hand:1" })
+	s.API(http.MethodPost, "/runs/"+cutOff+"/cancel?force=true", "").Want(http.StatusAccepted)
+	s.Await(cutOff, "cancelled")
+	s.SetSecret("app", "key", "last")
+	s.Await(s.Start("app", "up"), "succeeded")
+	s.reads("at last", "last")
+	same(t, "the version of the execution", s.cloud.SecretStates(stack, "key")[3], "ENABLED")
 }
 
 func TestASecretAndItsGrantOutlastTheSpecAndALostState(t *testing.T) {
