@@ -13,8 +13,11 @@ import (
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// SecretType is Pulumi's type of a stored secret.
-const SecretType = "gcp:secretmanager/secret:Secret"
+// Pulumi's types of a stored secret, and of one of its values.
+const (
+	SecretType        = "gcp:secretmanager/secret:Secret"
+	SecretVersionType = "gcp:secretmanager/secretVersion:SecretVersion" //nolint:gosec // It is a type's name.
+)
 
 // Secret is the value of a stored secret.
 type Secret struct {

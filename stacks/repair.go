@@ -25,6 +25,9 @@ type Truth struct {
 	// PartType leaves the state.
 	Parts    []Resource
 	PartType string
+	// RetainedType is that of the resources which the engine must never delete by themselves. It goes by what the
+	// state says of that, and a checkpoint from an earlier release says nothing.
+	RetainedType string
 	// Provider is what live resources get in a state that has none, as one from before their first up has not.
 	Provider Resource
 }
@@ -60,6 +63,9 @@ func (e *Engine) Repair(ctx context.Context, stack Stack, truth Truth) (holdsAny
 			}
 			w.addGrants(state, truth)
 			w.keepParts(state, truth)
+			for i, r := range state.Resources {
+				state.Resources[i].RetainOnDelete = r.RetainOnDelete || string(r.Type) == truth.RetainedType
+			}
 			holdsAny = slices.ContainsFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.Custom && !providers.IsProviderType(r.Type) })
 			return nil
 		})

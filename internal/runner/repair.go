@@ -102,6 +102,7 @@ func (t *target) survey(ctx context.Context, attempt fleet.Attempt) (live sight,
 			truth.Parts = append(truth.Parts, stacks.Resource(program.Part(name)))
 		}
 	}
+	truth.RetainedType = programs.SecretVersionType // A revision may be pinned to one.
 	truth.Companions, err = t.liveCompanions(ctx, attempt)
 	if err != nil {
 		return live, truth, false, t.unreadable(ctx, err)

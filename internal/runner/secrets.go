@@ -136,16 +136,21 @@ func (a *attempt) tidySecrets(engineErr error) {
 	}
 	ctx, cancel := context.WithTimeout(a.hard, tidyLimit)
 	defer cancel()
-	if engineErr != nil {
+	if engineErr != nil || len(model.NamedRevisions(a.Spec.Split)) > 0 {
 		if err := a.protectUnpinned(ctx); err != nil {
 			a.note(event.SeverityWarning, "The revision that serves may get a secret's new value. A rollback restores the old one. "+err.Error())
 		}
-	} else if err := a.destroyObsoleteVersions(ctx); err != nil {
+	}
+	if engineErr != nil {
+		return
+	}
+	if err := a.destroyObsoleteVersions(ctx); err != nil {
 		a.note(event.SeverityWarning, "Some earlier values of the stack's secrets are left until the next deployment: "+err.Error())
 	}
 }
 
-// protectUnpinned takes back what a failed up has changed for a serving revision that reads the latest versions.
+// protectUnpinned takes back what an up has changed for a revision that reads the latest versions, and that goes on
+// serving because the up has failed or has left it a share.
 func (a *attempt) protectUnpinned(ctx context.Context) error {
 	if a.SecretHistory == nil {
 		return nil

@@ -112,7 +112,7 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{job + "    env: {A: b}\n    secretEnv: {A: {stored: a}}", "containers[0].secretEnv.A", "also a plain variable"},
 		{job + "    secretEnv: {A: {stored: a, secret: b}}", "containers[0].secretEnv.A", "only one of"},
 		{job + "    secretEnv: {A: {stored: hf_Typed}}", "containers[0].secretEnv.A.stored", "apart from the spec"},
-		{job + "    secretEnv: {A: {stored: a, version: 2}}", "containers[0].secretEnv.A.version", "keeps one value"},
+		{job + "    secretEnv: {A: {stored: a, version: 2}}", "containers[0].secretEnv.A.version", "chooses the version"},
 		{job + "    secretEnv: {A: {secret: 'a:1'}}", "containers[0].secretEnv.A.secret", "without a version"},
 
 		{job + "    mounts: [{volume: v, path: /v}]", "containers[0].mounts[0].volume", "no volume is named"},
