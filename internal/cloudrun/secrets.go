@@ -31,22 +31,13 @@ func (c *Client) DeleteSecret(ctx context.Context, name string) error {
 	return unless(c.secrets.DeleteSecret(ctx, &secretmanagerpb.DeleteSecretRequest{Name: name}, patience...), http.StatusNotFound)
 }
 
-// askTwice repeats a call that is answered with 404, since what follows from an absence cannot be undone.
-func askTwice[T any](call func() (T, error)) (T, error) {
-	result, err := call()
-	if err != nil && unless(err, http.StatusNotFound) == nil {
-		return call()
-	}
-	return result, err
-}
-
 // SecretValue is what a new instance would get of a secret's version. It is empty if that is gone or disabled.
 func (c *Client) SecretValue(ctx context.Context, name, version string) (string, error) {
 	request := &secretmanagerpb.AccessSecretVersionRequest{Name: name + "/versions/" + version}
-	answer, err := askTwice(func() (*secretmanagerpb.AccessSecretVersionResponse, error) {
-		return c.secrets.AccessSecretVersion(ctx, request, patience...)
-	})
-	return string(answer.GetPayload().GetData()), unless(err, http.StatusNotFound, http.StatusBadRequest)
+	return Confirm(ctx, func() (string, error) {
+		answer, err := c.secrets.AccessSecretVersion(ctx, request, patience...)
+		return string(answer.GetPayload().GetData()), unless(err, http.StatusNotFound, http.StatusBadRequest)
+	}, func(value string) bool { return value == "" })
 }
 
 // AddSecretValue makes a value the latest of a secret, and returns its version.
@@ -83,7 +74,10 @@ func (c *Client) DestroySecretVersion(ctx context.Context, name, version string)
 func (c *Client) SecretReaders(ctx context.Context, name string) (accounts []string, err error) {
 	const withConditions = 3
 	request := &iampb.GetIamPolicyRequest{Resource: name, Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
-	policy, err := askTwice(func() (*iampb.Policy, error) { return c.secrets.GetIamPolicy(ctx, request, patience...) })
+	policy, err := Confirm(ctx, func() (*iampb.Policy, error) {
+		policy, err := c.secrets.GetIamPolicy(ctx, request, patience...)
+		return policy, unless(err, http.StatusNotFound)
+	}, func(policy *iampb.Policy) bool { return policy == nil })
 	for _, binding := range policy.GetBindings() {
 		for _, member := range binding.GetMembers() {
 			account, isAccount := strings.CutPrefix(member, "serviceAccount:")
@@ -92,7 +86,7 @@ func (c *Client) SecretReaders(ctx context.Context, name string) (accounts []str
 			}
 		}
 	}
-	return accounts, unless(err, http.StatusNotFound)
+	return accounts, err
 }
 
 // SecretVersions lists the versions that something reads of each secret, by the secret's short name.

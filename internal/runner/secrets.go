@@ -38,6 +38,16 @@ func (a *attempt) usedSecrets() map[string]fleet.SecretValue {
 	return used
 }
 
+// everySecret names those that Stoker has a value of, and those that it has deleted but Google may still have.
+func (a *attempt) everySecret() []string {
+	names := slices.Collect(maps.Keys(a.Secrets))
+	if a.SecretHistory != nil {
+		names = slices.AppendSeq(names, maps.Keys(a.SecretHistory.Added))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // addSecrets gives a deployment the values of the run's secrets.
 func (a *attempt) addSecrets(d *programs.Deployment) {
 	d.Secrets = map[string]programs.Secret{}

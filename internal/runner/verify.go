@@ -93,7 +93,7 @@ func (a *attempt) verifyDestroy() error {
 		return &model.RunError{Code: model.ErrorLeftBehind, Message: "The engine finished, but the resource is still there. Destroy it again."}
 	}
 	companions := a.companionsOf(&a.Spec, a.Applied, a.Want.Attempted)
-	for name := range a.Secrets {
+	for _, name := range a.everySecret() {
 		companions = append(companions, programs.Resource{Type: programs.SecretType, ID: a.secretName(name)})
 	}
 	if err := a.deleteLeft(companions); err != nil {
