@@ -30,7 +30,7 @@ func TestACredentialInAPlainVariableReachesOnlyEditorsAndGoogle(t *testing.T) {
 	admin, cloud := serve(t, `
 environments: [{name: sandbox, policy: {approval: {aboveHourlyIncrease: 2}}}]
 notifications: [{webhook: "`+hook.URL+`", secretVariable: HOOK_SECRET}]`)
-	dev, viewer := admin.As("developer", "default"), admin.Visitor().As("viewer").Bot("viewer", "default")
+	dev, viewer := admin.Visitor().As("developer").Bot("developer", "default"), admin.Visitor().As("viewer").Bot("viewer", "default")
 	const stack = "/stacks/sandbox/app"
 	specWith := func(token string) string {
 		return fmt.Sprintf("{kind: workerPool, region: us-central1, gpu: {type: l4}, containers: [{image: app, env: {HUB: %s, DB: %q, TLS: %q}}]}",
