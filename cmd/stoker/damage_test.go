@@ -122,7 +122,13 @@ func TestAStateWithNoGoodCopyIsRebuiltFromGoogleAndForgetsNothing(t *testing.T) 
 	s.API(http.MethodGet, "/stacks/sandbox/train/export?format=state", "").Want(http.StatusOK, "::cron\"", "::cron-invoker", "::secret:token")
 	cloud.Intercept(func(*http.Request) int { return 0 })
 
-	s.Await(s.Start("train", "up"), "succeeded")
+	var readerSteps []string
+	for e := range s.Events(s.Await(s.Start("train", "up"), "succeeded").ID, 0) {
+		if e.Type == "stepFinished" && e.Step.Name == "secret-reader:token" {
+			readerSteps = append(readerSteps, e.Step.Op)
+		}
+	}
+	same(t, "the steps of the grant that a rollback needs", readerSteps, []string{"refresh", "same"})
 	same(t, "the job", cloud.Job("train").GetUid(), uid)
 	same(t, "the cron", cloud.Cron(stack), nil)
 	same(t, "whether anyone may start the job", strings.Contains(starters(), "serviceAccount:"), false)

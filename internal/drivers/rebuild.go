@@ -7,6 +7,7 @@ import (
 
 	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/cloudrun"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs"
 	"github.com/stoker/stoker/stacks"
 )
@@ -58,6 +59,37 @@ func Grants(workload stacks.Resource, companions []stacks.Resource, account stri
 			Type: "gcp:cloudrunv2/jobIamMember:JobIamMember", Name: cloudnames.LogicalCronInvoker,
 			ID: workload.ID + "/" + invokerRole + "/serviceAccount:" + account, Properties: properties,
 		}})
+	}
+	return grants
+}
+
+// SecretGrants is Grants for the accounts with which deployments read their live stored secrets. The history names
+// them, so a grant that someone else has made is never taken for the stack's.
+func SecretGrants(history *model.SecretHistory, companions []stacks.Resource, liveAccount string) (grants []stacks.Grant) {
+	if history == nil {
+		return nil
+	}
+	for _, secret := range companions {
+		name := cloudnames.PartOf(secret.Name)
+		for _, use := range append([]model.SecretUse{history.Serving}, history.Uses...) {
+			account := use.Account
+			if account == "" && cloudnames.IsDefaultAccount(liveAccount) { // Only Google knows the default's address.
+				account = liveAccount
+			}
+			if _, reads := use.Pins[name]; secret.Type != programs.SecretType || !reads || account == "" {
+				continue
+			}
+			member := "serviceAccount:" + account
+			grants = append(grants, stacks.Grant{On: secret, Resource: stacks.Resource{
+				Type: "gcp:secretmanager/secretIamMember:SecretIamMember",
+				Name: cloudnames.SecretReader(name, account, history.FirstAccount),
+				ID:   secret.ID + "/" + cloudnames.SecretReaderRole + "/" + member,
+				Properties: map[string]any{
+					"project": secret.Properties["project"], "secretId": secret.ID,
+					"role": cloudnames.SecretReaderRole, "member": member,
+				},
+			}})
+		}
 	}
 	return grants
 }

@@ -38,6 +38,8 @@ type Attempt struct {
 	Unfinished []spec.Spec
 	// Secrets names the stored secrets that may be at Google, which include those that are kept for a rollback.
 	Secrets []string
+	// SecretHistory says which accounts read them. It is nil for a stack that has never deployed one.
+	SecretHistory *model.SecretHistory
 }
 
 // LastAttempt returns what Stoker last tried to deploy for a stack.
@@ -61,6 +63,10 @@ func (f *Fleet) LastAttempt(ctx context.Context, actor model.Actor, stack model.
 	}
 	attempt := Attempt{Run: run, Spec: version.Spec, Protected: applied != nil && applied.Protect}
 	attempt.Secrets, err = secretsAtGoogle(ctx, f.store.Reads, stack.ID, version.Spec)
+	if err != nil {
+		return Attempt{}, err
+	}
+	attempt.SecretHistory, err = secretHistory(ctx, f.store.Reads, stack)
 	if err != nil {
 		return Attempt{}, err
 	}

@@ -108,7 +108,9 @@ func (t *target) survey(ctx context.Context, attempt fleet.Attempt) (live sight,
 		return live, truth, false, t.unreadable(ctx, err)
 	}
 	if live.ours && live.Template != nil && t.stack.AppliedVersion != 0 {
-		truth.Grants = drivers.Grants(truth.Workload, truth.Companions, live.Template.GetServiceAccount())
+		account := live.Template.GetServiceAccount()
+		truth.Grants = append(drivers.Grants(truth.Workload, truth.Companions, account),
+			drivers.SecretGrants(attempt.SecretHistory, truth.Companions, account)...)
 	}
 	lacksAny := slices.ContainsFunc(t.companionsOf(attempt.Spec), func(wanted programs.Resource) bool {
 		return !slices.ContainsFunc(truth.Companions, func(found stacks.Resource) bool { return found.ID == wanted.ID })
