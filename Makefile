@@ -29,8 +29,9 @@ dist: ## Build an archive for Linux and macOS, amd64 and arm64, into dist.
 keep-release: tools ## Keep what today's Stoker stores and publishes, for every later one to be tested against: RELEASE=2.
 	CGO_ENABLED=0 go test -trimpath -tags keep -count=1 ./internal/compat -run '^TestKeep$$' -release '$(RELEASE)'
 
-chaos: tools postgresql ## Kill Stoker and its engines 100 times, on each database. SEED and KILLS choose other trials.
-	go test -tags chaos -count=1 -timeout 3h -v ./cmd/stoker -run '^TestChaos$$' -seed $(or $(SEED),1) -kills $(or $(KILLS),100)
+chaos: tools postgresql ## On each database, kill Stoker 100 times, and spoil its calls during 1,000 actions. MODE=Kills or MODE=SpoiltCalls runs one.
+	go test -tags chaos -count=1 -timeout 3h -v ./cmd/stoker -run '^TestChaosWith$(MODE)' \
+		-seed $(or $(SEED),1) -kills $(or $(KILLS),100) -actions $(or $(ACTIONS),1000)
 
 bench: tools postgresql ## Measure bin/stoker beside the stock Automation API. BENCH chooses, as in BENCH=Idle.
 	go test -tags bench -count=1 -timeout 2h -v ./internal/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x

@@ -21,10 +21,7 @@ import (
 	"github.com/stoker/stoker/internal/testbed/pgtest"
 )
 
-var (
-	seed  = flag.Uint64("seed", 1, "chooses the operations, the victims and the pauses")
-	kills = flag.Int("kills", 100, "how many runs to cut off on each database")
-)
+var kills = flag.Int("kills", 100, "how many runs to cut off on each database")
 
 var chaosSpecs = map[string]string{
 	"pool":  testbed.PoolSpec,
@@ -53,7 +50,7 @@ type storm struct {
 	slowest  time.Duration
 }
 
-func TestChaos(t *testing.T) {
+func TestChaosWithKills(t *testing.T) {
 	t.Run("SQLite", func(t *testing.T) {
 		t.Parallel()
 		s, cloud := sandbox(t)

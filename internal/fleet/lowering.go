@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stoker/stoker/internal/capacity"
+	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -100,6 +101,19 @@ func (f *Fleet) keepLoweredCount(ctx context.Context, c *change, stack *model.St
 		return f.amend(ctx, c, stack, lowered, stack.LoweredCount.By)
 	}
 	return nil
+}
+
+// keepLaterPark has an up that waited behind a destroy make its workload parked, if a park has passed them both.
+func (c *change) keepLaterPark(ctx context.Context, a *Assignment) error {
+	if !isUp(a.Run) || a.Stack.Intent != model.IntentAbsent || !kinds.Has(a.Spec, kinds.Capacity) {
+		return nil
+	}
+	later, err := c.RunsAfter(ctx, a.Run)
+	if err != nil || !slices.ContainsFunc(later, func(run model.Run) bool { return run.Parks() && run.Capacity.Source == model.Parked }) {
+		return err
+	}
+	a.Stack.Intent = model.IntentParked
+	return c.saveStack(ctx, a.Stack)
 }
 
 // RefreshCapacity gives a lease's run the capacity that is in force now. A park or a lower count may have come since

@@ -97,6 +97,9 @@ func (f *Fleet) start(ctx context.Context, c *change, a *Assignment) error {
 	if err := c.storeRelease(ctx, a); err != nil {
 		return err
 	}
+	if err := c.keepLaterPark(ctx, a); err != nil {
+		return err
+	}
 	a.Run.Capacity = a.targetAt(c.now)
 	switch {
 	case a.Run.Operation == model.OpDestroy:

@@ -57,6 +57,11 @@ func (r Reads) Runs(ctx context.Context, stackID string, before int64, limit int
 	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.seq < $2 ORDER BY r.seq DESC LIMIT $3`, stackID, before, limit)
 }
 
+// RunsAfter lists those of a run's stack that were accepted after it.
+func (r Reads) RunsAfter(ctx context.Context, run model.Run) ([]model.Run, error) {
+	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND r.seq > $2 ORDER BY r.seq`, run.StackID, run.Seq)
+}
+
 // Queue lists a stack's running and queued runs of every lane, in order.
 func (r Reads) Queue(ctx context.Context, stackID string) ([]model.Run, error) {
 	return all(ctx, r.db, runInContext, selectRuns+`WHERE r.stack_id = $1 AND `+inQueue("r")+` ORDER BY r.place`, stackID)

@@ -38,6 +38,7 @@ type Cloud struct {
 	Pools      *run.WorkerPoolsClient
 	Jobs       *run.JobsClient
 	Executions *run.ExecutionsClient
+	Revisions  *run.RevisionsClient
 	Secrets    *secretmanager.Client
 	Edge       *edgecontainer.Client
 	Scheduler  *scheduler.CloudSchedulerClient
@@ -76,7 +77,7 @@ func CloudAt(t testing.TB, url string) *Cloud {
 		URL: url, t: t, Services: connect(t, url, run.NewServicesRESTClient), Pools: connect(t, url, run.NewWorkerPoolsRESTClient),
 		Jobs: connect(t, url, run.NewJobsRESTClient), Executions: connect(t, url, run.NewExecutionsRESTClient),
 		Secrets: connect(t, url, secretmanager.NewRESTClient), Scheduler: connect(t, url, scheduler.NewCloudSchedulerRESTClient),
-		Edge: connect(t, url, edgecontainer.NewRESTClient),
+		Edge: connect(t, url, edgecontainer.NewRESTClient), Revisions: connect(t, url, run.NewRevisionsRESTClient),
 	}
 }
 

@@ -1,5 +1,7 @@
 package testbed
 
+import "time"
+
 // These types repeat the API's on purpose: a field that is renamed there must fail a test.
 
 // Stack is a stack in a reply.
@@ -22,7 +24,8 @@ type Stack struct {
 		Overdue bool
 		Error   string
 	}
-	Hold *struct{ By, Until string }
+	Hold     *struct{ By, Until string }
+	Override *struct{ Until time.Time }
 }
 
 // Observed is what a reply says that Google has.
@@ -49,6 +52,7 @@ type Run struct {
 	Version, Ahead         int
 	WaitingFor, Disruption string
 	Revision               string
+	StartedAt, FinishedAt  string
 	Warnings               []string
 	Cancelling, LogExpired bool
 	Changes                Changes
