@@ -31,7 +31,7 @@ func (l Live) Reading() *model.Reading {
 		readPool(w, r)
 	case *runpb.Service:
 		readService(w, r)
-		r.URL = w.GetUri()
+		r.URL, r.RevisionMin = w.GetUri(), l.RevisionMin()
 		r.Spec.Service.Public, r.Spec.Service.Invokers = callersOf(w, l.policy)
 	case *runpb.Job:
 		readJob(w, r)

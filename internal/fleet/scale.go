@@ -138,6 +138,8 @@ func (a Assignment) scaleObstacle() *model.RunError {
 		return refuse("has an outside autoscaler, which sets its count.")
 	case s.Kind == spec.KindService && a.Run.Order.Instances > *s.Scaling.Max:
 		return refuse(fmt.Sprintf("has a scaling.max of %d. To run more, deploy a version with a higher one.", *s.Scaling.Max))
+	case a.Run.Order.Instances < stack.Observed.RevisionMin:
+		return refuse(fmt.Sprintf("has a revision with a minimum of its own, of %d. To run fewer, deploy it again, or park it.", stack.Observed.RevisionMin))
 	case a.Run.Cause == model.CauseScale && a.Applied == nil:
 		return notDeployed(stack)
 	}

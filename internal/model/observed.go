@@ -18,7 +18,9 @@ type Observed struct {
 	Generation int64  `json:"generation,omitempty"`
 	// Capacity is a pool's count, a service's minimum or fixed count, or the tasks that a job runs at once.
 	Capacity Capacity `json:"capacity,omitzero"`
-	GPU      string   `json:"gpu,omitempty"`
+	// RevisionMin is a minimum that a service's revision has of its own, which no scale can lower.
+	RevisionMin int    `json:"revisionMin,omitempty"`
+	GPU         string `json:"gpu,omitempty"`
 	// Revisions are those that have a share of the work, and Images are theirs. A job has only images.
 	Revisions []string `json:"revisions,omitempty"`
 	Images    []string `json:"images,omitempty"`
@@ -107,6 +109,7 @@ func (o *Observed) Take(seen Observation, now time.Time) {
 		o.Off = o.Cron != CronActive
 	case spec.KindService:
 		o.Capacity = live.Capacity
+		o.RevisionMin = live.RevisionMin
 		o.Off = live.Capacity.Source == Parked && len(o.Tags) == 0
 	case spec.KindWorkerPool:
 		o.Capacity = live.Capacity

@@ -27,6 +27,7 @@ type Reading struct {
 	Generation  int64  `json:"-"`
 	Reconciling bool   `json:"-"`
 	URL         string `json:"-"`
+	RevisionMin int    `json:"-"`
 	// Split is the one that Google has carried out, which lags behind the one in Spec.
 	Split []spec.Share `json:"-"`
 	// Revisions names those of that split that have a share, and LatestRevision the one that Spec describes.
