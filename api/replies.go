@@ -37,7 +37,7 @@ func stackOf(s fleet.Stack) wire.Stack {
 		Capacity: wire.CapacityOf(s.Capacity), Pin: wire.PinOf(s.Pin), Override: s.Override, Hold: s.Hold, Expiry: s.Expiry, Drift: wire.FindingOf(s.Drift), NeedsAttention: s.NeedsAttention(),
 		ID: s.ID, Env: s.Env, Name: s.Name, Team: s.Team, Spec: s.Spec, Version: s.Version, AppliedVersion: s.AppliedVersion,
 		Status: s.Status, Intent: s.Intent, HoldsResources: s.HoldsResources, Outputs: s.Outputs, Cost: s.Cost, LiveCost: s.LiveCost,
-		Observed: wire.ObservedOf(s.Stack), Lowering: s.Lowering, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+		Observed: wire.ObservedOf(s.Stack), Summary: s.Summary, Lowering: s.Lowering, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
 	}
 }
 

@@ -1044,7 +1044,7 @@ func stackDrift(v stackView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if !v.Drift.CheckedAt.IsZero() {
+		if !v.Drift.CheckedAt.IsZero() && (v.Observed.Known() || v.Drift.Noteworthy()) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 88, "<span class=\"muted\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

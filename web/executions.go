@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -19,6 +20,10 @@ import (
 type executionList struct {
 	fleet.Page[fleet.Execution]
 	after, trouble string
+}
+
+func (l executionList) anyCancellable() bool {
+	return slices.ContainsFunc(l.Items, func(e fleet.Execution) bool { return e.Status.Cancellable() })
 }
 
 // executions gives up early, so that the stack's page still opens while Google does not answer.
@@ -111,6 +116,14 @@ func (p *portal) cancelExecution(w http.ResponseWriter, r *http.Request, actor m
 	env, name := chi.URLParam(r, "env"), chi.URLParam(r, "name")
 	execution, err := p.fleet.CancelExecution(r.Context(), actor, env, name, chi.URLParam(r, "id"))
 	if endedFirst := !execution.FinishedAt.IsZero(); err != nil && !endedFirst {
+		return err
+	}
+	return redirect(w, r, words.StackPath(env, name))
+}
+
+func (p *portal) cancelExecutions(w http.ResponseWriter, r *http.Request, actor model.Actor) error {
+	env, name := chi.URLParam(r, "env"), chi.URLParam(r, "name")
+	if _, err := p.fleet.CancelExecutions(r.Context(), actor, env, name); err != nil {
 		return err
 	}
 	return redirect(w, r, words.StackPath(env, name))

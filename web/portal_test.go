@@ -29,6 +29,7 @@ var (
 		"/new", "/check", "/stacks/sandbox/pool/edit", "/stacks/sandbox/pool/runs", "/stacks/sandbox/pool/destroy",
 		"/stacks/sandbox/pool/forget", "/runs/1/cancel", "/sign-out", "/stacks/sandbox/pool/check", "/stacks/sandbox/pool/secrets/token",
 		"/stacks/sandbox/pool/execute", "/stacks/sandbox/pool/executions/a/cancel", "/stacks/sandbox/pool/capacity", "/stacks/sandbox/pool/scan",
+		"/stacks/sandbox/pool/executions/cancel",
 		"/stacks/sandbox/pool/drift", "/drift/scan", "/teams/default/park", "/runs/1/approve", "/runs/1/reject", "/tokens", "/tokens/1/revoke", "/users",
 	}
 )

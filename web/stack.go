@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-chi/chi/v5"
 
 	"github.com/stoker/stoker/internal/capacity"
@@ -28,7 +29,7 @@ type changeRow = spec.Change
 
 type stackView struct {
 	fleet.Stack
-	// shown is the applied spec if there is one, since the page tells what runs.
+	// shown is the applied spec if there is one, or else the latest. What runs is in the summary.
 	shown     spec.Spec
 	shownCost cost.Estimate
 	// draft is what the latest version changes in the applied one.
@@ -54,6 +55,20 @@ type stackView struct {
 func (v stackView) settled() bool {
 	return v.Status == model.StackDeployed && len(v.draft) == 0 &&
 		!slices.ContainsFunc(v.secrets, func(s fleet.Secret) bool { return s.InUse && !s.Deployed })
+}
+
+// hasWorkload is false unless Google has the workload, or may have it.
+func (v stackView) hasWorkload() bool { return v.HoldsResources && !v.Observed.Gone() }
+
+// countSource says what decides the count. It is empty unless Google has that count.
+func (v stackView) countSource() string {
+	if count := v.Summary.Fact(words.FactInstances); count.Differs() || count.Observed == words.Unknown {
+		return ""
+	}
+	if v.shown.Job != nil {
+		return english.Plural(v.Observed.Executions, "execution", "") + " running"
+	}
+	return sourceNames[v.Capacity.Source]
 }
 
 func (v stackView) has(trait kinds.Trait) bool { return kinds.Has(v.shown, trait) }
@@ -100,7 +115,16 @@ func (p *portal) showStack(w http.ResponseWriter, r *http.Request, actor model.A
 	if err != nil {
 		return err
 	}
-	view := stackView{Stack: stack, shown: stack.Spec, shownCost: stack.Cost, after: r.URL.Query().Get("after")}
+	live, err := p.fleet.Overview(r.Context(), actor, stack.Env, stack.Name)
+	if err != nil {
+		return err
+	}
+	if live.Readiness == model.Gone && stack.Observed.Exists { // The page must not call it deployed until the next scan.
+		if stack, err = p.fleet.ReadStack(r.Context(), actor, stack.Env, stack.Name); err != nil {
+			return err
+		}
+	}
+	view := stackView{Stack: stack, live: live, shown: stack.Spec, shownCost: stack.Cost, after: r.URL.Query().Get("after")}
 	if stack.AppliedVersion > 0 {
 		applied, err := p.fleet.Version(r.Context(), actor, stack.Env, stack.Name, stack.AppliedVersion)
 		if err != nil {
@@ -111,9 +135,6 @@ func (p *portal) showStack(w http.ResponseWriter, r *http.Request, actor model.A
 	view.finding = p.findingOf(stack.Reported(), view.path())
 	if now := p.fleet.Now(); view.shown.Schedule != nil {
 		view.minute, view.nextEdge = capacity.Minute(view.shown, now), capacity.Next(view.shown, stack.Stack, now)
-	}
-	if view.live, err = p.fleet.Overview(r.Context(), actor, stack.Env, stack.Name); err != nil {
-		return err
 	}
 	view.allRevisions, view.now = r.URL.Query().Has("revisions"), p.fleet.Now()
 	if view.yaml, err = stack.Spec.YAML(); err != nil {

@@ -68,6 +68,7 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, setup Setup, log
 		r.Post("/stacks/{env}/{name}/secrets/{secret}", p.handle(p.changeSecret))
 		r.Get("/stacks/{env}/{name}/execute", p.handle(p.showExecute))
 		r.Post("/stacks/{env}/{name}/execute", p.handle(p.execute))
+		r.Post("/stacks/{env}/{name}/executions/cancel", p.handle(p.cancelExecutions))
 		r.Post("/stacks/{env}/{name}/executions/{id}/cancel", p.handle(p.cancelExecution))
 		r.Post("/stacks/{env}/{name}/runs", p.handle(p.startRun))
 		r.Get("/stacks/{env}/{name}/{action:destroy|forget}", p.handle(p.showConfirmation))

@@ -1,13 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/cost"
+	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/words"
@@ -36,32 +37,32 @@ func gpuTitle(gpuType string) string {
 	return strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(gpuType, "nvidia-"), "-", " "))
 }
 
-// running is the instances that Stoker has set, or with no workload, those of a spec.
-func running(s spec.Spec, c model.Capacity) string {
+// desiredInstances is what a spec would run, for a stack with no workload.
+func desiredInstances(s spec.Spec) string {
 	if !kinds.Has(s, kinds.Capacity) {
 		return "—"
 	}
-	switch c.Source {
-	case model.External:
-		return c.String()
-	case model.Parked:
-		return "0"
-	case "":
-		return instances(s)
-	default:
-		return instances(capacity.Fixed(s, c))
-	}
+	return instances(s)
 }
 
-// driftedCount is the instances that someone else has given a pool, which its price follows.
-func driftedCount(d model.Drift) string {
-	for _, field := range d.Fields {
-		if field.Path == "scaling.instances" && field.Live != nil {
-			return *field.Live
+// gpuFact is a stack's GPU, by the names that people use.
+func gpuFact(s fleet.Stack) words.Fact {
+	title := func(gpuType string) string {
+		switch gpuType {
+		case words.NoGPU:
+			return "None"
+		case words.Unknown:
+			return gpuType
+		default:
+			return gpuTitle(gpuType)
 		}
 	}
-	return ""
+	fact := s.Summary.Fact(words.FactGPU)
+	fact.Observed, fact.Desired = title(fact.Observed), title(fact.Desired)
+	return fact
 }
+
+func hourlyNow(s fleet.Stack) string { return s.Summary.State.Price(s.LiveCost, words.Hourly) }
 
 func took(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
@@ -107,12 +108,17 @@ var stackLabels = map[model.StackStatus]label{
 	model.StackDestroyed:   {"Destroyed", toneIdle},
 }
 
-// stackLabel says that a stack is parked, unless its status matters more.
-func stackLabel(s model.Stack) label {
-	if s.Status == model.StackDeployed && s.Capacity.Source == model.Parked {
-		return label{"Parked", toneIdle}
-	}
-	return stackLabels[s.Status]
+var stateLabels = map[words.State]label{
+	words.StateUnknown:      {"Unknown", toneWarn},
+	words.StateParking:      {"Parking", toneBusy},
+	words.StateParked:       {"Parked", toneIdle},
+	words.StateNotParked:    {"Not parked", toneBad},
+	words.StateWoken:        {"Woken", toneBad},
+	words.StateStillRunning: {"Still running", toneWarn},
+}
+
+func stateLabel(state words.State) label {
+	return cmp.Or(stateLabels[state], stackLabels[model.StackStatus(state)])
 }
 
 var driftLabels = map[model.DriftStatus]label{

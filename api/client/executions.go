@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"net/url"
 )
 
@@ -32,4 +33,24 @@ func (c *Client) Execute(ctx context.Context, ref string, overrides Overrides) (
 // Execution returns one as it stands.
 func (c *Client) Execution(ctx context.Context, ref, id string) (*Execution, error) {
 	return call[Execution](ctx, c, get(stackPath(ref)+"/executions/"+url.PathEscape(id), nil))
+}
+
+// CancelExecutions asks Google to stop each of a job's executions that has not ended, and returns those.
+func (c *Client) CancelExecutions(ctx context.Context, ref string) ([]*Execution, error) {
+	page, err := call[struct {
+		Raw
+		Items []json.RawMessage
+	}](ctx, c, post(stackPath(ref)+"/executions/cancel", struct{}{}))
+	if err != nil {
+		return nil, err
+	}
+	executions := make([]*Execution, 0, len(page.Items))
+	for _, data := range page.Items {
+		execution, err := decode[Execution](data)
+		if err != nil {
+			return nil, err
+		}
+		executions = append(executions, execution)
+	}
+	return executions, nil
 }

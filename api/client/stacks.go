@@ -34,8 +34,11 @@ type Stack struct {
 	Status         string            `json:"status"`
 	Outputs        map[string]string `json:"outputs"`
 	// Cost is that of the latest version, and LiveCost that of what runs.
-	Cost     Cost      `json:"cost"`
-	LiveCost Cost      `json:"liveCost"`
+	Cost     Cost `json:"cost"`
+	LiveCost Cost `json:"liveCost"`
+	// Observed is nil while nothing is known. Capacity is what Stoker has set, which Google may not have.
+	Observed *Observed `json:"observed"`
+	Summary  Summary   `json:"summary"`
 	Capacity *Capacity `json:"capacity"`
 	Override *Override `json:"override"`
 	Hold     *Hold     `json:"hold"`
@@ -44,6 +47,35 @@ type Stack struct {
 	Drift    Finding   `json:"drift"`
 	// Warnings come from Save.
 	Warnings []Fault `json:"warnings"`
+}
+
+// Observed is what Google last said of a stack's workload.
+type Observed struct {
+	Exists bool `json:"exists"`
+	// Instances is a pool's count, a service's minimum or fixed count, or the tasks that a job is running.
+	Instances int      `json:"instances"`
+	Images    []string `json:"images"`
+	Public    bool     `json:"public"`
+	// Executions counts those of a job that have not ended.
+	Executions int `json:"executions"`
+	// Changing means that Google was still changing the workload, or that Stoker has written to it since.
+	Changing bool      `json:"changing"`
+	At       time.Time `json:"at"`
+}
+
+// Summary has what is observed beside what is desired, for people to read.
+type Summary struct {
+	// State is the status, or for a deployed stack, one of unknown, parking, parked, notParked, woken and stillRunning.
+	State    string   `json:"state"`
+	Facts    []Fact   `json:"facts"`
+	Warnings []string `json:"warnings"`
+}
+
+// Fact is one thing that Google said of a workload. Desired is set only where it differs.
+type Fact struct {
+	Name     string `json:"name"`
+	Observed string `json:"observed"`
+	Desired  string `json:"desired"`
 }
 
 // Capacity is a pool's count or a service's minimum, and what decides it.
@@ -64,10 +96,11 @@ type Pin struct {
 	Canary   int    `json:"canary"`
 }
 
-// Hold pauses all automation on a stack.
+// Hold pauses a stack's automation. Until is zero for one that Stoker placed, which lasts until it is released.
 type Hold struct {
-	By     string `json:"by"`
-	Reason string `json:"reason"`
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until"`
 }
 
 // Expiry is when a stack is parked or destroyed.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stoker/stoker/api/client"
 )
@@ -13,7 +14,7 @@ type scaleCommand struct {
 }
 
 func (c scaleCommand) Run(ctx context.Context, shell *Shell) error {
-	return c.On.start(ctx, shell, func(api *client.Client, ctx context.Context, ref string) (*client.Run, error) {
+	return c.On.setCapacity(ctx, shell, func(api *client.Client, ctx context.Context, ref string) (*client.Run, error) {
 		return api.Scale(ctx, ref, c.Count, c.For)
 	})
 }
@@ -23,7 +24,7 @@ type parkCommand struct {
 }
 
 func (c parkCommand) Run(ctx context.Context, shell *Shell) error {
-	return c.On.start(ctx, shell, (*client.Client).Park)
+	return c.On.setCapacity(ctx, shell, (*client.Client).Park)
 }
 
 type resumeCommand struct {
@@ -32,4 +33,26 @@ type resumeCommand struct {
 
 func (c resumeCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.On.start(ctx, shell, (*client.Client).Resume)
+}
+
+// setCapacity is start for a run that may lower the count. The run's end does not tell that Stoker goes on trying,
+// or that a job's executions still run, so the stack's warnings follow it.
+func (c stackRun) setCapacity(ctx context.Context, shell *Shell, ask func(*client.Client, context.Context, string) (*client.Run, error)) error {
+	return c.Remote.with(shell, func(s *session) error {
+		before, err := s.stack(ctx, c.Stack)
+		if err != nil {
+			return err
+		}
+		run, err := ask(s.Client, ctx, before.Ref())
+		outcome := s.seeThrough(ctx, c.Waiting, run, err)
+		if c.Waiting.Detach || (outcome != nil && !errors.Is(outcome, exitFailed)) {
+			return outcome
+		}
+		if after, err := s.Find(ctx, before.Ref()); err != nil {
+			s.warn("%s could not be read after the run: %v", before.Ref(), err)
+		} else {
+			s.printWarnings(after)
+		}
+		return outcome
+	})
 }

@@ -44,7 +44,8 @@ type Commands struct {
 	Cancel    cancelCommand    `cmd:"" group:"Use" help:"Cancel a run."`
 	Drift     driftCommand     `cmd:"" group:"Use" help:"Scan for drift. It exits 0 if there is none, 2 if there is, and 1 if the check failed."`
 
-	Credentials credentialsCommand `cmd:"" group:"Use" help:"List, confirm and revoke the credentials that a restore has suspended."`
+	CancelExecutions cancelExecutionsCommand `cmd:"" group:"Use" help:"Cancel every execution of a job that has not ended."`
+	Credentials      credentialsCommand      `cmd:"" group:"Use" help:"List, confirm and revoke the credentials that a restore has suspended."`
 }
 
 // Shell is what a command runs in.

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/stoker/stoker/api/client"
+	"github.com/stoker/stoker/internal/words"
 )
 
 type executeCommand struct {
@@ -61,4 +63,25 @@ func (s *session) awaitExecution(ctx context.Context, ref string, e *client.Exec
 	}
 	s.say("Succeeded.")
 	return nil
+}
+
+type cancelExecutionsCommand struct {
+	Stack  string `arg:"" help:"As in prod/train, or train if only one environment has it."`
+	Remote remote `embed:""`
+}
+
+func (c cancelExecutionsCommand) Run(ctx context.Context, shell *Shell) error {
+	return c.Remote.with(shell, func(s *session) error {
+		stack, err := s.stack(ctx, c.Stack)
+		if err != nil {
+			return err
+		}
+		cancelled, err := s.CancelExecutions(ctx, stack.Ref())
+		if err != nil {
+			return err
+		}
+		emitList(s.screen, cancelled, func(e *client.Execution) json.RawMessage { return e.JSON })
+		s.say("%s", words.Cancelled(stack.Ref(), len(cancelled)))
+		return nil
+	})
 }

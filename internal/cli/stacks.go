@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stoker/stoker/api/client"
+	"github.com/stoker/stoker/internal/cost"
 	"github.com/stoker/stoker/internal/words"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -28,27 +28,59 @@ func (c listCommand) Run(ctx context.Context, shell *Shell) error {
 		}
 		stacks = slices.DeleteFunc(stacks, func(stack *client.Stack) bool { return s.env != "" && stack.Env != s.env })
 		emitList(s.screen, stacks, func(stack *client.Stack) json.RawMessage { return stack.JSON })
-		rows := [][]string{{"STACK", "KIND", "TEAM", "STATUS", "GPU", "AN HOUR", "DRIFT"}}
+		rows := [][]string{{"STACK", "KIND", "TEAM", "STATUS", "GPU", "AN HOUR", "DRIFT", "INSTANCES", "AS OF"}}
 		for _, stack := range stacks {
-			rows = append(rows, []string{stack.Ref(), string(stack.Spec.Kind), stack.Team, statusOf(stack), gpuOf(stack), priceText(&stack.LiveCost, words.Hourly), stack.Drift.Status})
+			rows = append(rows, []string{
+				stack.Ref(), string(stack.Spec.Kind), stack.Team, words.Status(stack.Summary.State), factText(stack, words.FactGPU),
+				priceNow(stack, words.Hourly), driftOf(stack), factText(stack, words.FactInstances), observedAt(stack),
+			})
 		}
 		s.table(rows)
 		return nil
 	})
 }
 
-func statusOf(stack *client.Stack) string {
-	if stack.Status == "deployed" && stack.Capacity != nil && stack.Capacity.Source == "parked" {
-		return "parked"
+// factText is empty if the stack's summary does not have the fact.
+func factText(stack *client.Stack, name string) string {
+	for _, fact := range stack.Summary.Facts {
+		if fact.Name == name {
+			return words.Fact(fact).String()
+		}
 	}
-	return stack.Status
+	return ""
 }
 
-func gpuOf(stack *client.Stack) string {
-	if stack.Spec.GPU == nil {
-		return ""
+func priceNow(stack *client.Stack, format func(cost.Estimate) string) string {
+	return words.State(stack.Summary.State).Price(cost.Estimate(stack.LiveCost), format)
+}
+
+// driftOf does not repeat a finding that is older than all that is known, as after a restore.
+func driftOf(stack *client.Stack) string {
+	if words.State(stack.Summary.State) == words.StateUnknown {
+		return words.Unknown
 	}
-	return stack.Spec.GPU.Type
+	return stack.Drift.Status
+}
+
+// observedAt is empty while nothing is known.
+func observedAt(stack *client.Stack) string {
+	switch o := stack.Observed; {
+	case o == nil:
+		return ""
+	case o.Changing:
+		return timeText(o.At) + ", changing"
+	default:
+		return timeText(o.At)
+	}
+}
+
+func (s *screen) printWarnings(stack *client.Stack) {
+	for _, warning := range stack.Summary.Warnings {
+		s.warn("warning: %s", oneLine(warning))
+	}
+	if o := stack.Observed; o != nil && o.Executions > 0 && len(stack.Summary.Warnings) > 0 {
+		s.warn("To stop them, run stoker cancel-executions %s.", stack.Ref())
+	}
 }
 
 func timeText(t time.Time) string {
@@ -74,6 +106,7 @@ func (c getCommand) Run(ctx context.Context, shell *Shell) error {
 		}
 		s.emit(stack.JSON)
 		s.table(factsOf(stack))
+		s.printWarnings(stack)
 		s.printFinding(stack.Ref(), stack.Drift)
 		return nil
 	})
@@ -99,24 +132,33 @@ func (s *screen) printFile(text string) error {
 }
 
 func factsOf(stack *client.Stack) [][]string {
-	var images []string
-	for _, container := range stack.Spec.Containers {
-		images = append(images, container.Image)
-	}
 	facts := [][]string{
-		{"Stack", stack.Ref()}, {"Team", stack.Team}, {"Status", statusOf(stack)}, {"Kind", string(stack.Spec.Kind)}, {"Region", stack.Spec.Region},
-		{"GPU", gpuOf(stack)}, {"Latest images", strings.Join(images, ", ")}, {"Latest version", strconv.Itoa(stack.Version)},
-		{"Applied version", strconv.Itoa(stack.AppliedVersion)}, {"Cost now", priceText(&stack.LiveCost, words.Prices)}, {"Drift", stack.Drift.Status},
+		{"Stack", stack.Ref()}, {"Team", stack.Team}, {"Status", words.Status(stack.Summary.State)},
+		{"Kind", string(stack.Spec.Kind)}, {"Region", stack.Spec.Region},
+		{"Latest version", strconv.Itoa(stack.Version)}, {"Applied version", strconv.Itoa(stack.AppliedVersion)},
+		{"Cost now", priceNow(stack, words.Prices)}, {"Drift", driftOf(stack)},
 	}
 	add := func(name, format string, args ...any) {
 		facts = append(facts, []string{name, fmt.Sprintf(format, args...)})
 	}
-	if c := stack.Capacity; c != nil && c.Source != "parked" && stack.Spec.Kind != spec.KindJob {
-		add("Instances", "%d (%s)", c.Instances, c.Source)
+	if stack.Observed != nil {
+		add("Read from Google", "%s", observedAt(stack))
+	}
+	for _, sent := range stack.Summary.Facts {
+		fact := words.Fact(sent)
+		isAsSet := fact.Name == words.FactInstances && !fact.Differs() && fact.Observed != words.Unknown
+		if isAsSet && stack.Capacity != nil && stack.Spec.Kind != spec.KindJob {
+			add(fact.Title(), "%s (%s)", fact, stack.Capacity.Source)
+		} else {
+			add(fact.Title(), "%s", fact)
+		}
+	}
+	if o := stack.Observed; o != nil && o.Executions > 0 {
+		add("Executions", "%d running", o.Executions)
 	}
 	if cluster := stack.Spec.EdgeCluster; cluster != nil {
 		for _, pool := range cluster.NodePools {
-			add("Node pool", "%s: %d in %s", pool.Name, *pool.NodeCount, pool.NodeLocation)
+			add("Desired node pool", "%s: %d in %s", pool.Name, *pool.NodeCount, pool.NodeLocation)
 		}
 	}
 	if o := stack.Override; o != nil {
@@ -127,8 +169,10 @@ func factsOf(stack *client.Stack) [][]string {
 	} else if p != nil {
 		add("Rolled back", "to %s", p.Revision)
 	}
-	if h := stack.Hold; h != nil {
-		add("Hold", "by %s. %s", h.By, h.Reason)
+	if h := stack.Hold; h != nil && h.Until.IsZero() {
+		add("Hold", "by %s. %s %s", h.By, h.Reason, words.HoldEffect(false))
+	} else if h != nil {
+		add("Hold", "by %s until %s. %s", h.By, timeText(h.Until), h.Reason)
 	}
 	if e := stack.Expiry; e != nil {
 		add("Expiry", "%s at %s", e.Action, timeText(e.At))
@@ -136,7 +180,7 @@ func factsOf(stack *client.Stack) [][]string {
 	if h := stack.Drift.Health; h != nil {
 		add("Health", "%s: %s", h.Problem, h.Message)
 	}
-	if address := stack.Outputs["url"]; address != "" {
+	if address := stack.Outputs["url"]; address != "" && stack.Status != "missing" {
 		add("URL", "%s", address)
 	}
 	return facts

@@ -84,6 +84,7 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"Executions":   read(func(a model.Actor) error { return errorOf(b.Executions(ctx, a, "dev", "pool", "", 1)) }),
 		"Execution":    read(func(a model.Actor) error { return errorOf(b.Execution(ctx, a, "dev", "pool", "x")) }),
 		"Inbox":        read(func(a model.Actor) error { return listed(b.Inbox(ctx, a)) }),
+		"ReadStack":    read(func(a model.Actor) error { return errorOf(b.ReadStack(ctx, a, "dev", "pool")) }),
 		"Expiring":     read(func(a model.Actor) error { return listed(b.Expiring(ctx, a, 10)) }),
 		"Events":       read(func(a model.Actor) error { _, events, err := b.Events(ctx, a, runID); return listed(events, err) }),
 		"Spend":        read(func(a model.Actor) error { _, days, err := b.Spend(ctx, a, 1); return listed(days, err) }),

@@ -49,7 +49,7 @@ func (f *Fleet) control(ctx context.Context, actor model.Actor, entry *model.Ent
 	if err != nil {
 		return Stack{}, err
 	}
-	return f.shown(actor, edited), nil
+	return f.shown(ctx, actor, edited)
 }
 
 // Hold stops the clock for a stack's automation: for a while, or if that is 0, for the usual time.

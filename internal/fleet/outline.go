@@ -43,6 +43,9 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 	if o.Operation == model.OpScale && o.Capacity.Source != "" {
 		o.After = new(CostOf(f.footprintFor(next, o.Capacity, cmp.Or(o.Order, &model.Order{}).For)))
 	}
+	if o.After != nil && o.Capacity.Source == model.Parked && stack.Intent == model.IntentParked && stack.Observed.Executions > 0 {
+		o.After = new(CostOf(stack.Footprint)) // A park does not stop them.
+	}
 	if !o.ChangesVersion() {
 		return o, nil
 	}

@@ -135,7 +135,8 @@ func (f *Fleet) Save(ctx context.Context, actor model.Actor, draft Draft) (Stack
 	if err != nil {
 		return Stack{}, nil, err
 	}
-	return f.shown(actor, stack), checked.Warnings, nil
+	saved, err := f.shown(ctx, actor, stack)
+	return saved, checked.Warnings, err
 }
 
 // addVersion saves a spec as the latest version, and stores the stack if it is new.

@@ -5,25 +5,18 @@ import (
 	"strings"
 
 	"github.com/stoker/stoker/internal/cost"
-	"github.com/stoker/stoker/internal/kinds"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/words"
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// Stack is a stack with its prices.
+// Stack is a stack as people are told of it.
 type Stack struct {
 	model.Stack
-	// Cost is that of the latest spec, and LiveCost that of what is deployed.
+	// Cost is that of the latest spec, and LiveCost that of what is observed.
 	Cost, LiveCost cost.Estimate
-}
-
-// shown is how every stack leaves the fleet: priced, and with the credentials masked that the actor may not see.
-func (f *Fleet) shown(actor model.Actor, stack model.Stack) Stack {
-	stack.Spec, stack.Drift = specFor(actor, stack, stack.Spec), stack.Drift.Masked()
-	live := CostOf(stack.Footprint)
-	live.Unpriced = !kinds.Has(stack.Spec, kinds.Price)
-	return Stack{stack.AsShown(), cost.Of(stack.Spec, f.catalog), live}
+	Summary        words.StackSummary
 }
 
 // CostOf is the price in a footprint.
@@ -37,7 +30,15 @@ func (f *Fleet) Stack(ctx context.Context, actor model.Actor, env, name string) 
 	if err != nil {
 		return Stack{}, err
 	}
-	return f.shown(actor, stack), nil
+	return f.shown(ctx, actor, stack)
+}
+
+// ReadStack is Stack after a fresh read of the workload. If Google does not answer soon, the last record stands.
+func (f *Fleet) ReadStack(ctx context.Context, actor model.Actor, env, name string) (Stack, error) {
+	if err := f.lookNow(ctx, actor, Ask{Env: env, Name: name}); err != nil {
+		return Stack{}, err
+	}
+	return f.Stack(ctx, actor, env, name)
 }
 
 // StackQuery asks for a page of stacks.
@@ -55,28 +56,34 @@ func (f *Fleet) Stacks(ctx context.Context, actor model.Actor, query StackQuery)
 	env, name, _ := strings.Cut(query.After, "/")
 	filter := store.StackFilter{Actor: actor, Search: strings.TrimSpace(query.Search), Team: query.Team, NeedAttention: query.NeedAttention}
 	found, err := f.store.Stacks(ctx, filter, env, name, query.Limit+1)
-	stacks := make([]Stack, len(found))
-	for i, stack := range found {
-		stacks[i] = f.shown(actor, stack)
+	if err != nil {
+		return Page[Stack]{}, err
 	}
+	stacks, err := f.allShown(ctx, actor, found)
 	return pageOf(stacks, query.Limit, Stack.Ref), err
 }
 
 // Expiring lists the stacks whose expiry is near, the nearest first.
-func (f *Fleet) Expiring(ctx context.Context, actor model.Actor, limit int) (stacks []Stack, err error) {
+func (f *Fleet) Expiring(ctx context.Context, actor model.Actor, limit int) ([]Stack, error) {
 	found, err := f.store.Expiring(ctx, actor, limit)
-	for _, stack := range found {
-		stacks = append(stacks, f.shown(actor, stack))
+	if err != nil {
+		return nil, err
 	}
-	return stacks, err
+	return f.allShown(ctx, actor, found)
 }
 
 // Totals sums up the stacks that the actor may see.
 func (f *Fleet) Totals(ctx context.Context, actor model.Actor) (model.Totals, error) {
 	totals, err := f.store.Totals(ctx, actor)
-	if err == nil {
-		totals.UnmanagedGPUs, err = f.unmanagedGPUs(ctx, actor)
+	if err != nil {
+		return totals, err
 	}
+	gone, err := f.store.CountGone(ctx, actor)
+	if err != nil {
+		return totals, err
+	}
+	totals.Live = max(0, totals.Live-gone) // The two reads are not one transaction.
+	totals.UnmanagedGPUs, err = f.unmanagedGPUs(ctx, actor)
 	return totals, err
 }
 

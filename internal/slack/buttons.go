@@ -26,6 +26,7 @@ const (
 	extendButton  buttonKind = "extend"
 	finishButton  buttonKind = "finishCanary"
 	abortButton   buttonKind = "abortCanary"
+	cancelButton  buttonKind = "cancelExecutions"
 )
 
 // ticket says what a button is for. It gives no right: a click is checked like any request of that person's.
@@ -51,12 +52,14 @@ var buttonLooks = map[buttonKind]struct {
 	deployButton: {"Deploy this preview", slack.StylePrimary}, approveButton: {"Approve", slack.StylePrimary}, rejectButton: {"Reject…", slack.StyleDanger},
 	destroyButton: {"Destroy", slack.StyleDanger}, revertButton: {label: "Revert"}, extendButton: {label: "Extend by a day"},
 	finishButton: {"Finish the canary", slack.StylePrimary}, abortButton: {"Abort it", slack.StyleDanger},
+	cancelButton: {"Cancel all executions", slack.StyleDanger},
 }
 
 var presses = map[buttonKind]func(*App, context.Context, *request, ticket) (*message, error){
 	deployButton: (*App).pressDeploy, approveButton: (*App).pressApprove, rejectButton: (*App).pressReject,
 	destroyButton: (*App).pressDestroy, revertButton: (*App).pressRevert, extendButton: (*App).pressExtend,
 	finishButton: pressCanary(model.CauseCanaryFinish), abortButton: pressCanary(model.CauseCanaryAbort),
+	cancelButton: (*App).pressCancelExecutions,
 }
 
 func (b button) element() *slack.ButtonBlockElement {

@@ -45,6 +45,7 @@ var commands = []command{
 	{"park", "NAME", "switch its GPUs off", (*App).park},
 	{"resume", "NAME", "end a park or a timed count", (*App).resume},
 	{"run", "NAME [ARGUMENTS]", "start a job", (*App).execute},
+	{"cancel-executions", "NAME", "stop all that a job is running", (*App).cancelExecutions},
 	{"drift", "[NAME]", "scan for changes made outside Stoker", (*App).drift},
 	{"cost", "[NAME]", "the price of a stack, or of all", (*App).cost},
 	{"destroy", "NAME", "delete its resources, once you confirm", (*App).destroy},

@@ -75,6 +75,8 @@ func (a *App) noticeMessage(notice wire.Notice) *message {
 		a.addTrouble(m, data.Stack, *data.Drift.Health)
 	case model.NoticeExpiryNear:
 		a.addExpiry(m, data.Stack, *data.Expiry)
+	case model.NoticeLoweringOverdue, model.NoticeWoken:
+		a.addStillOn(m, notice)
 	case model.NoticeDriftResolved:
 		m.add(format(":white_check_mark: %s", a.page(data.URL, data.Summary)))
 	default: // A run whose stack has been forgotten.

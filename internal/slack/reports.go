@@ -30,11 +30,12 @@ func (a *App) stackLink(env, name string) markup {
 func gpus(f model.Footprint) string { return words.Range(f.GPUsMin, f.GPUsMax, strconv.Itoa) }
 
 func (a *App) stackLine(s fleet.Stack) markup {
-	status := words.Status(s.Status)
-	if s.Status == model.StackDeployed && s.Capacity.Source == model.Parked {
-		status = "parked"
-	}
+	state := s.Summary.State
+	status := words.Status(state)
 	line := format("*%s* · %s · GPUs: %s · %s an hour", a.stackLink(s.Env, s.Name), status, gpus(s.Footprint), words.Hourly(s.LiveCost))
+	if state == words.StateUnknown {
+		line = format("*%s* · %s · Stoker has no answer from Google yet", a.stackLink(s.Env, s.Name), status)
+	}
 	if s.LiveCost.Unpriced {
 		line = format("*%s* · %s · %s · %s", a.stackLink(s.Env, s.Name), status, kinds.Of(s.Spec.Kind).Title, words.NoPrice)
 	}
@@ -49,7 +50,7 @@ func (a *App) addStacks(ctx context.Context, reply *message, actor model.Actor, 
 	page, err := a.fleet.Stacks(ctx, actor, query)
 	var lines []markup
 	for _, stack := range page.Items {
-		lines = append(lines, a.stackLine(stack))
+		lines = append(lines, a.stackLine(stack)+differences(stack))
 	}
 	if lines == nil {
 		lines = []markup{none}
@@ -91,7 +92,8 @@ func (a *App) statusOf(s fleet.Stack) *message {
 	if s.AppliedVersion > 0 && s.AppliedVersion != s.Version {
 		lines[1] += format(", applied version %s", s.AppliedVersion)
 	}
-	if address := s.Outputs["url"]; address != "" {
+	lines = append(lines, factLines(s)...)
+	if address := s.Outputs["url"]; address != "" && !s.Observed.Gone() {
 		lines = append(lines, link(address, address))
 	}
 	if s.Pin.IsCanary() {
@@ -102,10 +104,13 @@ func (a *App) statusOf(s fleet.Stack) *message {
 	if s.Override != nil {
 		lines = append(lines, format("Scaled to %s by %s until %s", s.Override.Instances, s.Override.By, moment(s.Override.Until)))
 	}
-	if s.Hold != nil {
-		lines = append(lines, format("On hold by %s. %s", s.Hold.By, s.Hold.Reason))
+	if s.Hold.OnlyLowers() {
+		lines = append(lines, format("On hold by %s. %s %s", s.Hold.By, s.Hold.Reason, words.HoldEffect(false)))
+	} else if s.Hold != nil {
+		lines = append(lines, format("On hold by %s until %s. %s", s.Hold.By, moment(s.Hold.Until), s.Hold.Reason))
 	}
 	reply := say(lines...)
+	a.addWarnings(reply, s)
 	if s.Expiry != nil {
 		a.addExpiry(reply, s.Ref(), *s.Expiry)
 	}
@@ -117,7 +122,7 @@ func (a *App) cost(ctx context.Context, c call) (*message, error) {
 	if s := c.stack; s != nil && s.Cost.Unpriced {
 		return say(a.stackLine(*s)), nil
 	} else if s != nil {
-		return say(a.stackLine(*s), format("As it runs now: %s a month", words.Monthly(s.LiveCost)),
+		return say(a.stackLine(*s), format("A month, as it runs now: %s", s.Summary.State.Price(s.LiveCost, words.Monthly)),
 			format("Its latest version, %s: %s an hour, %s a month", s.Version, words.Hourly(s.Cost), words.Monthly(s.Cost))).priced(), nil
 	}
 	reply, err := a.totals(ctx, c.actor)

@@ -36,6 +36,9 @@ func (a *App) runMessage(ctx context.Context, id string) (*message, error) {
 	} else {
 		m.add(resultOf(o)...)
 	}
+	if err := a.addAftermath(ctx, m, o.Run); err != nil {
+		return nil, err
+	}
 	if m.add(warningsOf(o.Run)...); o.Canary {
 		canary := ticket{Run: id, Stack: o.StackRef()}
 		m.buttons = []button{{finishButton, canary}, {abortButton, canary}}

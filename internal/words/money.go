@@ -1,4 +1,4 @@
-// Package words is how the portal, Slack and the command line all speak of prices and runs.
+// Package words is how the portal, Slack and the command line all speak of stacks, prices and runs.
 package words
 
 import (

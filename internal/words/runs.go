@@ -129,7 +129,10 @@ func Resource(typeToken string) string {
 	return typeToken
 }
 
-var statusNames = map[string]string{string(model.RunAwaitingApproval): "awaiting approval", string(model.StackNotDeployed): "not deployed", string(model.Unready): "not ready"}
+var statusNames = map[string]string{
+	string(model.RunAwaitingApproval): "awaiting approval", string(model.StackNotDeployed): "not deployed", string(model.Unready): "not ready",
+	string(StateNotParked): "not parked", string(StateStillRunning): "still running",
+}
 
 // Status is that of a run, a stack or a workload, for the middle of a sentence.
 func Status[T ~string](status T) string { return cmp.Or(statusNames[string(status)], string(status)) }
