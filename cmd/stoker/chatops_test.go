@@ -54,7 +54,8 @@ func TestAWebhookArrivesAfterItsReceiverWasDownAndStokerWasKilled(t *testing.T) 
   - {name: bot, webhook: "`+receiver.URL+`/hook?key=hunter2", secretVariable: HOOK_SECRET, events: [run.finished]}
   - {slack: gpus}`))
 
-	wantText(t, s.run("preview", "-f", "../../examples/gpu-worker-pool.yaml"), "Succeeded. 1 create.")
+	s.Save("transcriber", readFile(t, "../../examples/gpu-worker-pool.yaml"))
+	wantText(t, s.run("preview", "transcriber"), "Succeeded. 1 create.")
 	var failing testbed.Reply
 	testbed.Eventually(t, "the failure shows", func() bool {
 		failing = s.API(http.MethodGet, "/notifications?failing=true", "")
