@@ -16,10 +16,7 @@ import (
 	"github.com/stoker/stoker/stacks/event"
 )
 
-const (
-	masked  = "[secret]"
-	unknown = "(known after the deployment)"
-)
+const masked = "[secret]"
 
 // leaf is one value of a resource, as text.
 type leaf struct {
@@ -232,7 +229,7 @@ func textOf(value any) string {
 	switch value := value.(type) {
 	case string:
 		if value == plugin.UnknownStringValue {
-			return unknown
+			return event.Unknown
 		}
 		return value
 	case []any:

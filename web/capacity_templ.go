@@ -312,7 +312,7 @@ func expiryNotice(s fleet.Stack, onFleet bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if s.Hold.StopsClock() && !s.Expiry.DuringHold {
+		} else if s.Hold.IsByUser() && !s.Expiry.DuringHold {
 			var templ_7745c5c3_Var17 string
 			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(" ")
 			if templ_7745c5c3_Err != nil {
@@ -327,7 +327,7 @@ func expiryNotice(s fleet.Stack, onFleet bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if s.Hold.OnlyLowers() && s.Expiry.Action == model.ExpiryDestroys {
+		if s.Hold.IsBySystem() && s.Expiry.Action == model.ExpiryDestroys {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "<span class=\"muted\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -477,9 +477,9 @@ func automationNotices(s fleet.Stack) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var25 string
-			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(words.HoldEffect(hold.StopsClock()))
+			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(words.HoldEffect(hold.IsByUser()))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `capacity.templ`, Line: 71, Col: 71}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `capacity.templ`, Line: 71, Col: 69}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 			if templ_7745c5c3_Err != nil {
@@ -893,7 +893,7 @@ func capacityForms(v capacityView) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			if v.Hold.OnlyLowers() {
+			if v.Hold.IsBySystem() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 73, "<p class=\"hint\">Stoker has put the stack on hold itself. Look at it, and release that hold before you place your own.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -13,11 +13,11 @@ import (
 // a timed override, the schedule, the spec's count. A person's hold stops the clock, and Stoker's own
 // allows no more than the stack has.
 func At(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
-	if stack.Hold.StopsClock() {
+	if stack.Hold.IsByUser() {
 		now = stack.Hold.Since
 	}
 	c := unheld(s, stack, now)
-	if has := stack.Capacity; stack.Hold.OnlyLowers() && has.Source != "" && has.Counted() && c.Counted() && has.Below(c) {
+	if has := stack.Capacity; stack.Hold.IsBySystem() && has.Source != "" && has.Counted() && c.Counted() && has.Below(c) {
 		return has
 	}
 	return c
@@ -54,9 +54,9 @@ func Of(s spec.Spec) model.Capacity {
 // Next is when the clock next moves what At returns, or zero if it never does.
 func Next(s spec.Spec, stack model.Stack, now time.Time) time.Time {
 	switch override := stack.Override; {
-	case stack.Hold.StopsClock() && override != nil && override.DuringHold && now.Before(override.Until):
+	case stack.Hold.IsByUser() && override != nil && override.DuringHold && now.Before(override.Until):
 		return model.Earliest(override.Until, stack.Hold.Until)
-	case stack.Hold.StopsClock():
+	case stack.Hold.IsByUser():
 		return stack.Hold.Until
 	case stack.Intent == model.IntentParked:
 	case override != nil && now.Before(override.Until):

@@ -19,7 +19,7 @@ func TestCommandsSayWhenAParkDoesNotHold(t *testing.T) {
 	}
 
 	d.run("execute train", 0)
-	d.run("park train", 0, "$0.91 an hour", "1 is still running", "stoker cancel-executions sandbox/train")
+	d.run("park train", 0, "$1.05 an hour", "1 is still running", "stoker cancel-executions sandbox/train")
 	d.run("list train", 0, "still running", "1 instead of parked")
 	d.run("cancel-executions chat", 1, "is not a job")
 	d.run("cancel-executions train", 0, "Google is stopping 1 execution")

@@ -100,7 +100,11 @@ func (c *Client) serving(ctx context.Context, live Live, template spec.Spec, pac
 func (c *Client) addActivity(ctx context.Context, live Live, subject Subject, reading *model.Reading, pace Pacer) error {
 	activity, before := &reading.Job, subject.Observed
 	if subject.Cron != "" && pace.Wait(ctx) == nil {
-		cron, _ := c.Cron(ctx, subject.Cron) // Its state then stays unknown. Cloud Scheduler may not even be enabled.
+		cron, err := c.Cron(ctx, subject.Cron)
+		// Only a parked job's read depends on it. Another's may follow an up that failed because Cloud Scheduler is not enabled.
+		if err != nil && subject.Intent == model.IntentParked {
+			return err
+		}
 		activity.Cron, activity.Schedule, activity.TimeZone = cron.State, cron.Schedule, cron.TimeZone
 	}
 	if trouble := reading.Trouble; trouble != nil && trouble.Problem == model.ExecutionFailed && pace.Wait(ctx) == nil {

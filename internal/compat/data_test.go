@@ -74,12 +74,13 @@ func reply(t *testing.T, api testbed.Client, path string) object {
 	return object{"items": events}
 }
 
-// lost lists what an earlier reply had and a later one has not. A cost follows the catalog of the day.
+// lost lists what an earlier reply had and a later one has not. A cost follows the catalog of the day, and the
+// price of the coming month is worked out again at each read of the workload.
 func lost(at string, earlier, later any) (all []string) {
 	was, isObject := earlier.(object)
 	wasList, isList := earlier.([]any)
 	switch laterList, _ := later.([]any); {
-	case strings.HasSuffix(at, ".cost"):
+	case strings.HasSuffix(at, ".cost"), strings.Contains(at, ".liveCost.monthly"):
 	case isObject:
 		is, _ := later.(object)
 		for key, value := range was {

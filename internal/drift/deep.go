@@ -61,6 +61,9 @@ func WithoutEchoes(own, deep []model.Field) []model.Field {
 	found := model.Among(model.Paths(slices.Concat(own, deep)))
 	slices.SortFunc(deep, func(a, b model.Field) int { return strings.Compare(a.Path, b.Path) }) // The engine works in parallel.
 	return slices.DeleteFunc(deep, func(f model.Field) bool {
+		if f.Want != nil && *f.Want == event.Unknown { // It comes from another resource that has drifted.
+			return true
+		}
 		parts := strings.Split(f.Path, ".")
 		namesAccount := parts[len(parts)-1] == "member" || parts[len(parts)-1] == "serviceAccountEmail"
 		return (namesAccount && found("serviceAccount")) || (parts[0] == "secrets" && len(parts) > 2 && found("secrets."+parts[1]))

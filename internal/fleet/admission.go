@@ -202,7 +202,7 @@ func (a Assignment) scaled(now time.Time) (s spec.Spec, next model.Stack, lowers
 	}
 	next.Obey(run)
 	return s, next, a.Stack.Intent != model.IntentParked &&
-		policy.OnlyLowers(policy.Workload{Spec: a.Spec, Override: a.Stack.Override}, policy.Workload{Spec: s, Override: next.Override}, now)
+		policy.IsBySystem(policy.Workload{Spec: a.Spec, Override: a.Stack.Override}, policy.Workload{Spec: s, Override: next.Override}, now)
 }
 
 // resolved is the spec and the stack with the live values of the run's fields.
@@ -224,7 +224,7 @@ func (a Assignment) resolved() (s spec.Spec, next model.Stack, lowers bool) {
 // deploysLower tells whether an up brings lower counts, and nothing else.
 func (a Assignment) deploysLower(ctx context.Context, db store.Reads, now time.Time) (bool, error) {
 	if a.Applied == nil || a.Stack.Status != model.StackDeployed || a.Stack.Drift.Gone() || len(spec.Diff(a.Applied, &a.Spec)) == 0 ||
-		!policy.OnlyLowers(policy.Workload{Spec: *a.Applied}, policy.Workload{Spec: a.Spec}, now) {
+		!policy.IsBySystem(policy.Workload{Spec: *a.Applied}, policy.Workload{Spec: a.Spec}, now) {
 		return false, nil
 	}
 	fresh, err := freshSecrets(ctx, db, a.Stack.ID, a.Spec)

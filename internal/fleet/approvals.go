@@ -101,5 +101,5 @@ func (f *Fleet) decide(ctx context.Context, actor model.Actor, id string, action
 		run, err = c.Run(ctx, id)
 		return err
 	})
-	return run, err
+	return run.Masked(), err
 }

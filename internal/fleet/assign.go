@@ -60,6 +60,9 @@ func (f *Fleet) assign(ctx context.Context, c *change, stack model.Stack, run mo
 	if err != nil {
 		return Assignment{}, err
 	}
+	if run.Operation == model.OpScale { // It has a lowered count that no version has yet.
+		s = want.Spec
+	}
 	a := Assignment{Run: run, Stack: stack, Spec: s, Want: want.Want, guarded: f.policies[stack.Env].Approval.GuardsDestroy()}
 	if a.Applied, err = appliedSpec(ctx, c.Reads, stack); err != nil {
 		return Assignment{}, err
@@ -99,10 +102,10 @@ func (a Assignment) targetAt(now time.Time) model.Capacity {
 	case run.Operation != model.OpScale:
 		s, _ = withLoweredCount(s, run, stack)
 	}
-	if run.Operation == model.OpScale && !run.Automatic() && stack.Hold.OnlyLowers() { // A person says so.
+	if run.Operation == model.OpScale && !run.Automatic() && stack.Hold.IsBySystem() { // A person says so.
 		stack.Hold = nil
 	}
-	run.StartedAt = now
+	run.StartedAt = cmp.Or(run.StartedAt, now)
 	stack.Obey(run)
 	return capacity.At(s, stack, now)
 }

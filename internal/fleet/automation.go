@@ -90,12 +90,12 @@ func watchSurvivor(stack *model.Stack, now time.Time) {
 
 // passTime drops what has run out.
 func (f *Fleet) passTime(stack *model.Stack, want wanted, queue []model.Run, now time.Time) {
-	if hold := stack.Hold; hold.StopsClock() && hold.Until.IsZero() { // An earlier release stored holds with no end.
+	if hold := stack.Hold; hold.IsByUser() && hold.Until.IsZero() { // An earlier release stored holds with no end.
 		hold.Until = now.Add(model.UsualHold)
-	} else if hold.StopsClock() && !now.Before(hold.Until) {
+	} else if hold.IsByUser() && !now.Before(hold.Until) {
 		stack.Hold = nil
 	}
-	if o := stack.Override; o != nil && !now.Before(o.Until) && (o.DuringHold || !stack.Hold.StopsClock()) {
+	if o := stack.Override; o != nil && !now.Before(o.Until) && (o.DuringHold || !stack.Hold.IsByUser()) {
 		stack.Override = nil
 	}
 	if stack.Expiry != nil {

@@ -211,7 +211,7 @@ func TestAHoldPausesEverythingAndThenItCatchesUp(t *testing.T) {
 		b.after(time.Hour, "schedule scale 0")
 
 		b.tick(11 * time.Hour)
-		b.check(errorOf(b.Hold(ctx, admin, "dev", "pool", "", 0)))
+		b.check(errorOf(b.Hold(ctx, admin, "dev", "pool", "", 7*24*time.Hour)))
 		b.want(strings.Contains(b.work(model.RunSucceeded), "schedule cancelled"), "a run that waited went ahead")
 		b.tick(5 * 24 * time.Hour)
 		b.want(len(b.queued()) == 0, "on hold it got %+v", b.queued())

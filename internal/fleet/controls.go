@@ -63,7 +63,7 @@ func (f *Fleet) Hold(ctx context.Context, actor model.Actor, env, name, reason s
 		if f.policies[env].GuardsHolds(stack.Team) && !actor.Is(model.Approver, stack.Team, env) {
 			return model.Errorf(model.Forbidden, "A hold keeps a count in force past its time, so in %s it takes an approver.", env)
 		}
-		if stack.Hold.OnlyLowers() { // One with an end would let it raise and delete again, with nobody having said so.
+		if stack.Hold.IsBySystem() { // One with an end would let it raise and delete again, with nobody having said so.
 			return model.Errorf(model.Conflict, "Stoker has put %s on hold itself. Look at it, and release that hold first.", stack.Ref())
 		}
 		hold := model.Hold{Since: c.now, By: actor.Name, Reason: reason}
@@ -121,7 +121,7 @@ func (f *Fleet) expire(c *change, actor model.Actor, entry *model.Entry, stack *
 		return err
 	}
 	stack.Expiry, stack.RetryAt = &model.Expiry{At: at, Action: action, By: actor.Name, Near: at.Sub(c.now) <= model.ExpiryWarning}, time.Time{}
-	stack.Expiry.DuringHold = stack.Hold.StopsClock()
+	stack.Expiry.DuringHold = stack.Hold.IsByUser()
 	entry.Detail = "To " + string(action) + " at " + at.Format(time.RFC3339) + "."
 	return f.fitLife(actor, stack, at, c.now)
 }

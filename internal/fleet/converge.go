@@ -39,7 +39,7 @@ func (f *Fleet) converge(ctx context.Context, c *change, stack *model.Stack, wan
 		}
 		// The end of a run brings the stack back here; this is for one that is cancelled while it waits.
 		stack.DueAt = model.Earliest(stack.DueAt, c.now.Add(time.Minute))
-		if slices.ContainsFunc(queue, func(earlier model.Run) bool { return makesNeedless(earlier, run, *stack, want, c.now) }) {
+		if slices.ContainsFunc(queue, func(earlier model.Run) bool { return alreadyCovers(earlier, run, *stack, want, c.now) }) {
 			continue
 		}
 		if _, err := f.accept(ctx, c, model.System, *stack, run); err != nil {
@@ -60,18 +60,19 @@ func (f *Fleet) converge(ctx context.Context, c *change, stack *model.Stack, wan
 
 // expiryIsDue allows for a hold.
 func expiryIsDue(stack model.Stack, now time.Time) bool {
-	return stack.Expiry.Due(now) && (stack.Expiry.DuringHold || !stack.Hold.StopsClock())
+	return stack.Expiry.Due(now) && (stack.Expiry.DuringHold || !stack.Hold.IsByUser())
 }
 
 // expiryDestroys is false for a stack that has become protected since, or whose expiry may have been put off since a
 // backup. Those are parked instead.
 func expiryDestroys(stack model.Stack, applied *spec.Spec) bool {
-	return stack.Expiry.Action == model.ExpiryDestroys && !isProtected(stack, applied) && !stack.Hold.OnlyLowers()
+	return stack.Expiry.Action == model.ExpiryDestroys && !isProtected(stack, applied) && !stack.Hold.IsBySystem()
 }
 
 // neededRuns is what automation should now do about a stack's expiry and its capacity.
 func neededRuns(stack model.Stack, want wanted, now time.Time) (runs []model.Run) {
-	if stack.Restored { // What it wants is not known until it has been read.
+	parking := stack.Intent == model.IntentParked && stack.Lowering != nil
+	if stack.Restored && !parking { // What it wants is not known until it has been read.
 		return nil
 	}
 	if expiryIsDue(stack, now) && stack.HoldsResources {
@@ -95,7 +96,9 @@ func neededScale(stack model.Stack, want wanted, mayRaise bool, now time.Time) (
 		run.Order = &model.Order{Retry: true}
 	}
 	target := capacity.At(want.Spec, stack, now)
-	exists := (stack.ResourceUID != "" && !stack.Drift.Gone()) || (stack.NeedsRepair && stack.Observed.Exists)
+	// A first deployment may have made a workload that no read has shown yet.
+	mayBeNew := stack.NeedsRepair && (stack.Observed.Exists || stack.Lowering != nil)
+	exists := (stack.ResourceUID != "" && !stack.Drift.Gone()) || mayBeNew
 	switch {
 	case stack.Intent == model.IntentAbsent || !exists || !kinds.Has(want.Spec, kinds.Capacity):
 		return run, false
@@ -117,12 +120,12 @@ func neededScale(stack model.Stack, want wanted, mayRaise bool, now time.Time) (
 }
 
 func mustBeParkedAgain(stack model.Stack) bool {
-	return stack.Woken() && stack.Hold == nil && !countIsAccepted(stack)
+	return stack.Woken() && !stack.Hold.IsByUser() && !countIsAccepted(stack)
 }
 
-// makesNeedless tells whether an unfinished run may do what an automatic one is for. Every scale and up sets the
+// alreadyCovers tells whether an unfinished run may do what an automatic one is for. Every scale and up sets the
 // capacity in force, but a lowering does not wait for one that may be stuck.
-func makesNeedless(earlier, run model.Run, stack model.Stack, want wanted, now time.Time) bool {
+func alreadyCovers(earlier, run model.Run, stack model.Stack, want wanted, now time.Time) bool {
 	setsCapacity := earlier.Operation == model.OpScale || earlier.Operation == model.OpUp
 	switch {
 	case !run.Lowers():
@@ -131,7 +134,7 @@ func makesNeedless(earlier, run model.Run, stack model.Stack, want wanted, now t
 		return true
 	case run.Cause == model.CauseExpiry || !setsCapacity || earlier.Status != model.RunRunning:
 		return false
-	case earlier.Operation == model.OpScale && !earlier.Automatic(): // It is what a person wants now.
+	case earlier.Operation == model.OpScale && !earlier.Automatic(): // It is what a person wants now, and it follows an edge by itself.
 		return true
 	}
 	// The run in progress is setting a count of its own, and nothing has been lowered since it began.
@@ -142,8 +145,8 @@ func makesNeedless(earlier, run model.Run, stack model.Stack, want wanted, now t
 	return target.Source != model.Parked && target.Same(want.Capacity) && !stack.Recount && stack.Lowering == nil
 }
 
-// whyMoot says why an automatic run, which may have waited long, should no longer start.
-func whyMoot(a Assignment, now time.Time) string {
+// reasonToSkip says why an automatic run, which may have waited long, should no longer start.
+func reasonToSkip(a Assignment, now time.Time) string {
 	stack, run := a.Stack, a.Run
 	switch {
 	case !run.Automatic():
@@ -173,9 +176,10 @@ func whyMoot(a Assignment, now time.Time) string {
 // goesOnDuringHold is true of an automatic run that finishes a lowering, or carries out an expiry that knew of the hold.
 func goesOnDuringHold(a Assignment, now time.Time) bool {
 	if a.Run.Cause == model.CauseExpiry {
-		return expiryIsDue(a.Stack, now) && (a.Run.Lowers() || a.Stack.Hold.StopsClock())
+		return expiryIsDue(a.Stack, now) && (a.Run.Lowers() || a.Stack.Hold.IsByUser())
 	}
-	return a.Run.Lowers() && a.Run.Cause != model.CauseRevert && !a.Stack.Woken()
+	mayStayAwake := a.Stack.Woken() && a.Stack.Hold.IsByUser()
+	return a.Run.Lowers() && a.Run.Cause != model.CauseRevert && !mayStayAwake
 }
 
 // noteEnd spaces out the tries of an automatic run that fails, though never past the next edge.

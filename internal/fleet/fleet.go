@@ -78,7 +78,7 @@ func Open(ctx context.Context, config Config) (*Fleet, error) {
 				return err
 			}
 		}
-		return c.wakeFromBackup(ctx)
+		return c.guardAfterRestore(ctx)
 	})
 }
 

@@ -44,7 +44,7 @@ func (f *Fleet) limitLife(stack *model.Stack, now time.Time) (end time.Time) {
 	if stack.Expiry == nil || stack.Expiry.At.After(end) {
 		stack.Expiry = &model.Expiry{At: end, Action: model.ExpiryParks, By: model.ByPolicy, Near: end.Sub(now) <= model.ExpiryWarning}
 	}
-	if !now.Before(end) && stack.Hold.StopsClock() { // A hold does not outlast it.
+	if !now.Before(end) && stack.Hold.IsByUser() { // A hold does not outlast it.
 		stack.Hold = nil
 	}
 	return end

@@ -36,7 +36,7 @@ func (f *Fleet) beginLowering(ctx context.Context, c *change, a *Assignment) err
 			}
 		}
 	}
-	if !run.Automatic() { // A person's word is later than the one that accepted another count.
+	if !run.Automatic() { // A lowering that a person asks for cancels any accepted drift of the count.
 		stack.Drift.Accepted = slices.DeleteFunc(stack.Drift.Accepted, isOfCount)
 	}
 	stack.Unsure = true
@@ -54,7 +54,7 @@ func noteFailedLowering(stack *model.Stack, run model.Run, s spec.Spec, now time
 	}
 	lowering.Overdue, lowering.RetryAt = true, time.Time{}
 	if run.Error != nil {
-		lowering.Error = run.Error.Message
+		lowering.Error = run.Error.Masked().Message
 	}
 	if run.Automatic() {
 		lowering.RetryAt = model.Earliest(now.Add(min(firstRetry<<min(lowering.Retries, 10), longestPause)), nextDue(*stack, s, now))
@@ -75,14 +75,14 @@ func watchLowering(stack *model.Stack, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// wasPassed tells whether a person has lowered the count for good since a run was accepted.
-func wasPassed(run model.Run, stack model.Stack) bool {
+// wasOvertaken tells whether a person has lowered the count for good since a run was accepted.
+func wasOvertaken(run model.Run, stack model.Stack) bool {
 	return stack.LoweredCount != nil && run.Seq > 0 && run.Seq < stack.LoweredCount.Seq
 }
 
 // withLoweredCount is a run's spec with the count of a lowering that has passed the run.
 func withLoweredCount(s spec.Spec, run model.Run, stack model.Stack) (_ spec.Spec, changed bool) {
-	if !wasPassed(run, stack) || s.Scaling.External || stack.LoweredCount.Instances >= s.Count() {
+	if !wasOvertaken(run, stack) || s.Scaling.External || stack.LoweredCount.Instances >= s.Count() {
 		return s, false
 	}
 	return capacity.Counting(s, stack.LoweredCount.Instances), true
@@ -90,7 +90,7 @@ func withLoweredCount(s spec.Spec, run model.Run, stack model.Stack) (_ spec.Spe
 
 // keepLoweredCount follows a run whose version has become the applied one, as if the lowering had waited for it.
 func (f *Fleet) keepLoweredCount(ctx context.Context, c *change, stack *model.Stack, run model.Run) error {
-	if !wasPassed(run, *stack) {
+	if !wasOvertaken(run, *stack) {
 		return nil
 	}
 	applied, err := appliedSpec(ctx, c.Reads, *stack)
@@ -114,6 +114,13 @@ func (c *change) keepLaterPark(ctx context.Context, a *Assignment) error {
 	}
 	a.Stack.Intent = model.IntentParked
 	return c.saveStack(ctx, a.Stack)
+}
+
+// mayUndoLowering tells whether an up that is about to write has a count from before a lowering. A revert may keep a
+// live count in place of the run's, so any lowering since its start matters.
+func (c *change) mayUndoLowering(ctx context.Context, a Assignment) (bool, error) {
+	later, err := c.RunsAfter(ctx, a.Run)
+	return a.targetAt(c.now).Below(a.Run.Capacity) || slices.ContainsFunc(later, model.Run.Lowers), err
 }
 
 // RefreshCapacity gives a lease's run the capacity that is in force now. A park or a lower count may have come since

@@ -102,7 +102,8 @@ func TestEachThingIsAnnouncedOnceToThoseWhoAsked(t *testing.T) {
 		b.check(b.approve(approver, id))
 		b.work(model.RunSucceeded)
 		b.check(b.Forget(ctx, admin, "dev", "pool"))
-		b.hears("Scale to 1 of dev/pool: failed.", "dev/pool was deleted outside Stoker.", "Destroy of dev/pool: awaiting approval.",
+		b.hears("The count of dev/pool has not been lowered yet. Stoker goes on trying.", "Scale to 1 of dev/pool: failed.",
+			"dev/pool was deleted outside Stoker.", "Destroy of dev/pool: awaiting approval.",
 			"dev/pool is being destroyed, which ends its drift.", "Destroy of dev/pool: succeeded.")
 
 		all, err := b.Deliveries(ctx, admin, false, "", 100)

@@ -203,7 +203,7 @@ func (f *Fleet) actOn(ctx context.Context, c *change, stack *model.Stack, seen m
 		settleRestore(stack, want, c.now)
 	}
 	if stack.Recount && !slices.ContainsFunc(others, func(run model.Run) bool { return run.Operation == model.OpScale }) {
-		recount(stack, want, busy)
+		recount(stack, want, busy, c.now)
 	}
 	stack.Executions.Active = max(stack.Executions.Active, stack.Observed.Executions)
 	switch {

@@ -53,7 +53,7 @@ func (f *Fleet) Cancel(ctx context.Context, actor model.Actor, id string, force 
 		}
 		return err
 	})
-	return run, err
+	return run.Masked(), err
 }
 
 func (c *change) cancel(ctx context.Context, run *model.Run, force bool, note string) (changed bool, err error) {

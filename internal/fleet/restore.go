@@ -20,9 +20,9 @@ func MarkAsBackup(ctx context.Context, tx *store.Tx) error {
 	return tx.PutSetting(ctx, restoredSetting, "yes")
 }
 
-// wakeFromBackup allows for all that happened after a backup was made. A run that was queued then may have
+// guardAfterRestore allows for all that happened after a backup was made. A run that was queued then may have
 // run and been undone since, and would now wake GPUs that nobody wants.
-func (c *change) wakeFromBackup(ctx context.Context) error {
+func (c *change) guardAfterRestore(ctx context.Context) error {
 	if restored, err := c.Setting(ctx, restoredSetting); err != nil || restored == "" {
 		return err
 	}

@@ -77,7 +77,7 @@ func (f *Fleet) once(ctx context.Context, actor model.Actor, action model.Action
 		}
 		return c.showToAsker(ctx, actor, run)
 	})
-	return run, err
+	return run.Masked(), err
 }
 
 // showToAsker gives a run a message in the chat room where it was asked for, if it was.

@@ -140,7 +140,7 @@ func (a Assignment) scaleObstacle() *model.RunError {
 		return refuse(fmt.Sprintf("has a scaling.max of %d. To run more, deploy a version with a higher one.", *s.Scaling.Max))
 	case a.Run.Order.Instances < stack.Observed.RevisionMin:
 		return refuse(fmt.Sprintf("has a revision with a minimum of its own, of %d. To run fewer, deploy it again, or park it.", stack.Observed.RevisionMin))
-	case a.Run.Cause == model.CauseScale && a.Applied == nil:
+	case a.Run.Cause == model.CauseScale && a.Applied == nil && a.Run.Order.Instances >= s.Count():
 		return notDeployed(stack)
 	}
 	return nil

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/stoker/stoker/internal/capacity"
 	"github.com/stoker/stoker/internal/cloudnames"
 	"github.com/stoker/stoker/internal/drift"
 	"github.com/stoker/stoker/internal/kinds"
@@ -32,7 +34,7 @@ func (f *Fleet) settleSplit(ctx context.Context, c *change, stack *model.Stack, 
 		return err
 	}
 	split := Assignment{Run: run, Stack: *stack}.Pin("").Over(version.Spec).Split
-	stillFits := stack.AppliedVersion == run.BaseVersion || wasPassed(run, *stack)
+	stillFits := stack.AppliedVersion == run.BaseVersion || wasOvertaken(run, *stack)
 	if !live.Serves(split) || !stillFits {
 		stack.Shifting = stack.Shifting && live.Reconciling
 		return nil
@@ -49,14 +51,9 @@ func (f *Fleet) settleDeployment(ctx context.Context, c *change, stack *model.St
 	if !stack.HalfFinished() || stack.Destroying || stack.ResourceUID == "" || !ready || !kinds.Has(stack.Spec, kinds.Reading) {
 		return nil
 	}
-	run, err := c.LastAttempt(ctx, stack.ID)
-	if model.Is(err, model.NotFound) || run.Status == model.RunSucceeded || run.Cause == model.CauseTakeover {
-		return nil
-	} else if err != nil {
-		return err
-	}
 	want, err := wantOf(ctx, c.Reads, *stack)
-	if err != nil {
+	run := want.attempt
+	if err != nil || run.ID == "" || run.Status == model.RunSucceeded || run.Cause == model.CauseTakeover {
 		return err
 	}
 	pin := Assignment{Run: run, Stack: *stack}.Pin(stack.Back(0).Revision)
@@ -132,8 +129,14 @@ func restoreOutputs(stack *model.Stack, live model.Reading) {
 
 // recount has automation set the count again if a deployment has left another. While Stoker is still busy, only too
 // high a count matters.
-func recount(stack *model.Stack, want wanted, busy bool) {
+func recount(stack *model.Stack, want wanted, busy bool, now time.Time) {
 	o, set := stack.Observed, cmp.Or(stack.Capacity, want.Capacity)
+	if busy && want.Attempted != nil { // The deployment may yet arrive, with a higher count that holds.
+		attempted, _ := withLoweredCount(*want.Attempted, want.attempt, *stack)
+		if asked := capacity.At(attempted, *stack, now); set.Below(asked) {
+			set = asked
+		}
+	}
 	tooFew := o.Exists && o.Capacity.Counted() && set.Counted() && o.Capacity.Instances < set.Instances
 	if (o.Exceeds(set) || (tooFew && !busy)) && !countIsAccepted(*stack) {
 		stack.Unsure = true

@@ -16,6 +16,8 @@ import (
 type wanted struct {
 	drift.Want
 	version, attempted int
+	// attempt is the last up, unless that has succeeded.
+	attempt model.Run
 }
 
 // wantOf starts from the applied version. Without one it takes the last that was tried, or else the latest.
@@ -25,21 +27,24 @@ func wantOf(ctx context.Context, db store.Reads, stack model.Stack) (w wanted, e
 	w.Pin, w.AnySplit = stack.Pin, stack.Shifting
 	for i := 0; stack.Pin != nil && i < len(stack.Pin.Shelved); i++ {
 		shelved, err := db.Version(ctx, stack.ID, stack.Pin.Shelved[i])
-		if w.Shelved = append(w.Shelved, shelved.Spec); err != nil {
+		if err != nil {
+			return w, err
+		}
+		w.Shelved = append(w.Shelved, shelved.Spec)
+	}
+	if stack.HalfFinished() || stack.Status == model.StackDeploying {
+		w.attempt, err = db.LastAttempt(ctx, stack.ID)
+		if err != nil && !model.Is(err, model.NotFound) {
 			return w, err
 		}
 	}
 	if stack.HalfFinished() {
-		attempt, err := db.LastAttempt(ctx, stack.ID)
-		if err != nil && !model.Is(err, model.NotFound) {
-			return w, err
-		}
-		tried, err := db.Version(ctx, stack.ID, cmp.Or(attempt.Version, stack.Version))
+		tried, err := db.Version(ctx, stack.ID, cmp.Or(w.attempt.Version, stack.Version))
 		if err != nil {
 			return w, err
 		}
 		w.Attempted, w.attempted, w.version = &tried.Spec, tried.Number, cmp.Or(w.version, tried.Number)
-		w.AnySplit = w.AnySplit || attempt.BeginsCanary()
+		w.AnySplit = w.AnySplit || w.attempt.BeginsCanary()
 	}
 	w.version = cmp.Or(w.version, stack.Version)
 	version, err := db.Version(ctx, stack.ID, w.version)
@@ -47,6 +52,9 @@ func wantOf(ctx context.Context, db store.Reads, stack model.Stack) (w wanted, e
 		return w, err
 	}
 	w.Spec, w.Capacity = version.Spec, cmp.Or(stack.Capacity, capacity.Of(version.Spec))
+	if stack.AppliedVersion == 0 { // Else a lowered count is in the applied version.
+		w.Spec, _ = withLoweredCount(w.Spec, w.attempt, stack)
+	}
 	w.SecretVersions, err = templateSecretVersions(ctx, db, stack.ID, w.Spec)
 	return w, err
 }

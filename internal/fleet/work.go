@@ -39,7 +39,7 @@ type Outcome struct {
 // its queue, and no repair has the stack. An automatic run that is no longer wanted is cancelled instead,
 // and one that needs approval and no preview awaits it.
 func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lease) (a Assignment, err error) {
-	var moot string
+	var skipped string
 	err = f.systemChange(ctx, actor, func(c *change) error {
 		run, err := c.Run(ctx, lease.RunID)
 		if err != nil {
@@ -56,14 +56,14 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 			return err
 		}
 		if run.Status == model.RunQueued {
-			if moot = whyMoot(a, c.now); moot != "" {
-				return c.withdraw(ctx, run, event.SeverityInfo, moot)
+			if skipped = reasonToSkip(a, c.now); skipped != "" {
+				return c.withdraw(ctx, run, event.SeverityInfo, skipped)
 			}
 			if err := f.admit(ctx, c, &a); err != nil {
 				return err
 			}
 			if a.Refusal == nil && a.Run.Approval.Wanted() && run.Operation != model.OpUp {
-				moot = "The run awaits approval."
+				skipped = "The run awaits approval."
 				return f.await(ctx, c, &a.Run)
 			}
 		}
@@ -80,8 +80,8 @@ func (f *Fleet) StartRun(ctx context.Context, actor model.Actor, lease model.Lea
 		}
 		return f.start(ctx, c, &a)
 	})
-	if err == nil && moot != "" {
-		err = model.Errorf(model.Conflict, "%s", moot)
+	if err == nil && skipped != "" {
+		err = model.Errorf(model.Conflict, "%s", skipped)
 	}
 	return a, err
 }
@@ -90,7 +90,8 @@ func (f *Fleet) start(ctx context.Context, c *change, a *Assignment) error {
 	if err := a.Run.Start(a.Stack.AppliedVersion, c.now); err != nil {
 		return err
 	}
-	if a.Run.Error = a.Refusal; a.Refusal != nil {
+	a.Run.Error = a.Refusal
+	if a.Refusal != nil {
 		a.Run.Claim = model.Claim{}
 		return c.saveStatus(ctx, a.Run)
 	}
@@ -129,9 +130,11 @@ func (f *Fleet) BeginChange(ctx context.Context, actor model.Actor, leaseID stri
 			return err
 		}
 		h.run.Touched = true
-		if h.run.Operation == model.OpUp { // A lowering may have come since its program was built.
-			inForce := Assignment{Run: h.run, Stack: h.stack, Spec: version.Spec}.targetAt(c.now)
-			h.stack.Recount = inForce.Below(h.run.Capacity)
+		if h.run.Operation == model.OpUp {
+			h.stack.Recount, err = c.mayUndoLowering(ctx, Assignment{Run: h.run, Stack: h.stack, Spec: version.Spec})
+			if err != nil {
+				return err
+			}
 			h.stack.Observed.NextAt = nextRead(h.stack, c.now)
 		}
 		h.stack.BeginChange(h.run.Operation, f.footprint(version.Spec, h.run.Capacity))

@@ -74,12 +74,12 @@ type Hold struct {
 // UsualHold is how long a hold lasts unless its end is given.
 const UsualHold = 24 * time.Hour
 
-// OnlyLowers tells whether there is a hold, and Stoker placed it because it does not know what people have decided.
+// IsBySystem tells whether there is a hold, and Stoker placed it because it does not know what people have decided.
 // Such a hold has no end. It leaves the clock running, and lets automation lower counts, but raise and delete nothing.
-func (h *Hold) OnlyLowers() bool { return h != nil && h.By == System.Name }
+func (h *Hold) IsBySystem() bool { return h != nil && h.By == System.Name }
 
-// StopsClock tells whether there is a hold, and a person placed it.
-func (h *Hold) StopsClock() bool { return h != nil && !h.OnlyLowers() }
+// IsByUser tells whether there is a hold, and a person placed it.
+func (h *Hold) IsByUser() bool { return h != nil && !h.IsBySystem() }
 
 // Lowering is a park or a lower count that no read has confirmed yet. Its JSON is both stored and sent.
 type Lowering struct {

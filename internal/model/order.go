@@ -92,7 +92,7 @@ func (s *Stack) Obey(run Run) {
 	case run.Cause == CauseResume:
 		s.Intent, s.Override, s.Expired = IntentRunning, nil, false
 	case run.Cause == CauseOverride:
-		s.Override = &Override{Instances: run.Order.Instances, Until: run.StartedAt.Add(run.Order.For), By: run.Actor, DuringHold: s.Hold.StopsClock()}
+		s.Override = &Override{Instances: run.Order.Instances, Until: run.StartedAt.Add(run.Order.For), By: run.Actor, DuringHold: s.Hold.IsByUser()}
 	case run.Cause == CauseScale:
 		s.Override = nil
 	}

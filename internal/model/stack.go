@@ -117,7 +117,7 @@ func (s Stack) HalfFinished() bool { return s.Status == StackFailed || s.Status 
 // NeedsAttention tells whether a person should look at the stack.
 func (s Stack) NeedsAttention() bool {
 	return s.Status.NeedsAttention() || s.Drift.Status().IsFinding() || s.Drift.Trouble != nil || s.Failures > 0 ||
-		(s.Expiry != nil && s.Expiry.Near) || s.Hold.OnlyLowers() || s.Lowering.IsOverdue() || s.RunsWhileParked()
+		(s.Expiry != nil && s.Expiry.Near) || s.Hold.IsBySystem() || s.Lowering.IsOverdue() || s.RunsWhileParked()
 }
 
 // RunsWhileParked tells whether the stack is meant to be parked, and Google has said that it takes GPUs or can start them.

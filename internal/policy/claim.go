@@ -119,9 +119,9 @@ func (w Workload) poolShares(instances int) (shares []revision) {
 	return shares
 }
 
-// OnlyLowers tells whether going from one workload to another changes nothing but counts, and raises none
+// IsBySystem tells whether going from one workload to another changes nothing but counts, and raises none
 // of them at any time.
-func OnlyLowers(from, to Workload, now time.Time) bool {
+func IsBySystem(from, to Workload, now time.Time) bool {
 	uncounted := func(s spec.Spec) spec.Spec {
 		s.Scaling, s.Schedule = spec.Scaling{External: s.Scaling.External}, nil
 		return s

@@ -182,7 +182,7 @@ func TestOnlyLoweringRaisesNothingAtAnyTime(t *testing.T) {
 		"a longer override":        {workload(four, 8, 2), workload(four, 5, 400), false},
 		"a higher maximum":         {workload("kind: service, scaling: {min: 1, max: 2}", 0, 0), workload("kind: service, scaling: {max: 3}", 0, 0), false},
 	} {
-		if got := policy.OnlyLowers(c.from, c.to, noon); got != c.lowers {
+		if got := policy.IsBySystem(c.from, c.to, noon); got != c.lowers {
 			t.Errorf("%s: %v", name, got)
 		}
 	}

@@ -30,6 +30,10 @@ func (a *attempt) scale() error {
 		err = a.pauseJob(live, to)
 	case live.ours:
 		live, err = a.setCount(live, to)
+		if err == nil && a.Run.Capacity.Below(to) { // The capacity in force fell while Google worked on the raise.
+			to, a.outcome.Capacity = a.Run.Capacity, a.Run.Capacity
+			live, err = a.setCount(live, to)
+		}
 	default:
 		err = errWorkloadGone
 	}
@@ -76,7 +80,7 @@ func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
 		a.note(event.SeverityWarning, "The stack is on hold, or has never been deployed well, so Stoker does not raise the count by itself.")
 		a.outcome.Capacity = a.Want.Capacity
 		if from.Counted() {
-			a.outcome.Capacity = model.Capacity{Instances: from.Instances, Source: model.FromSchedule}
+			a.outcome.Capacity = model.Capacity{Instances: from.Instances, Source: model.FromSpec}
 		}
 		return live, nil
 	}
@@ -98,7 +102,8 @@ func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
 		if live, err = a.patch(live, patch); err != nil || !raises || a.Run.Lowers() { // Google needs no time that matters to stop instances.
 			return err
 		}
-		if live, err = a.settled(a.soft); err == nil && live.Failure != "" && (again || live.Failure != before.Failure) {
+		live, err = a.until(a.soft, func(sight) bool { return a.isOvertaken(to) })
+		if err == nil && live.Failure != "" && (again || live.Failure != before.Failure) {
 			return a.googleSays(live.Failure)
 		}
 		return err
@@ -107,6 +112,12 @@ func (a *attempt) setCount(live sight, to model.Capacity) (sight, error) {
 		live = a.openTags(live)
 	}
 	return live, err
+}
+
+// isOvertaken tells whether a schedule's edge, or the end of its own override, has passed a raise that a person asked
+// for. Such a raise is not desired until it succeeds, so automation leaves the edge to its run.
+func (a *attempt) isOvertaken(raise model.Capacity) bool {
+	return !a.Run.Automatic() && a.refreshCapacity() == nil && a.Run.Capacity.Below(raise)
 }
 
 // openTags gives a service that is resumed the tags that its park closed. The count is set by then, so a failure here

@@ -48,7 +48,7 @@ func (a *attempt) step(live sight, change event.PropertyChange, write func() err
 		return write()
 	}
 	workload := a.programAt(live.key).Workload
-	step := event.Step{Number: 1, Op: event.OpUpdate, Type: workload.Type, Name: workload.Name}
+	step := event.Step{Number: a.outcome.Changes.Update + 1, Op: event.OpUpdate, Type: workload.Type, Name: workload.Name}
 	a.events.emit(event.Event{Type: event.TypeStepStarted, Step: new(step)})
 	err := write()
 	step.Failed, step.Changes = err != nil, []event.PropertyChange{change}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -173,6 +174,7 @@ func TestARollbackGoesOneStepWhateverGoogleAnswers(t *testing.T) {
 	})
 	s.Await(s.begin("rollback", ""), "failed")
 	s.proxy.Heal()
+	s.until("the split is found", func(stack testbed.Stack) bool { return slices.Equal(stack.Observed.Images, []string{"worker:2"}) })
 	s.WantDrift("app", "")
 	serves(2)
 	s.Ask("app", "rollback", "")

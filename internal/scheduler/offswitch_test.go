@@ -250,3 +250,79 @@ func TestARequestThatHangsEndsItsRun(t *testing.T) {
 	same(t, "the error", s.Await(s.Start("app", "preview"), "failed").Error.Code, "googleUnreachable")
 	same(t, "whether anything is claimed to be known", s.Stack("app").Observed != nil, false)
 }
+
+func TestALoweringThatFailsDuringAFirstDeploymentIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	for route, body := range map[string]string{"park": "", "scale": `{"instances": 0}`} {
+		t.Run(route, func(t *testing.T) {
+			t.Parallel()
+			clock := testbed.NewClock(t, "2027-01-04T12:00:00Z")
+			s := newSite(t, testbed.PoolSpec, "", clock.Drive)
+			s.cloud.Control(`{"operationSeconds": 3600}`)
+			s.Start("app", "up")
+			testbed.Eventually(t, "the pool is made", func() bool { return s.cloud.Pool("app") != nil })
+
+			s.proxy.SpoilNext(testbed.Always, http.MethodGet, "/workerPools/app", http.StatusForbidden)
+			s.Await(s.begin(route, body), "failed")
+			same(t, "whether it needs attention", s.Stack("app").NeedsAttention, true)
+			s.proxy.Heal()
+			testbed.Eventually(t, "it is at 0", func() bool {
+				clock.Advance(time.Second)
+				return s.cloud.Pool("app").GetScaling().GetManualInstanceCount() == 0
+			})
+		})
+	}
+}
+
+func TestAnEdgeDoesNotWaitForAPersonsSlowRaise(t *testing.T) {
+	t.Parallel()
+	const nights = `schedule: {timeZone: UTC, windows: [{days: [mon], from: "19:00", instances: 0}]}` + "\n"
+	for _, raise := range []struct {
+		name, route, body string
+		count             int32
+	}{
+		{"a scale", "scale", `{"instances": 8}`, 8},
+		{"a resume", "resume", "", 2},
+		{"an override that ends", "scale", `{"instances": 8, "for": "30s"}`, 8},
+	} {
+		t.Run(raise.name, func(t *testing.T) {
+			t.Parallel()
+			clock := testbed.NewClock(t, "2027-01-04T18:59:00Z")
+			s := deployedSite(t, testbed.PoolSpec+nights, clock.Drive)
+			if raise.route == "resume" {
+				s.Ask("app", "park", "")
+			}
+			s.cloud.Control(`{"operationSeconds": 3600}`)
+			run := s.begin(raise.route, raise.body)
+			testbed.Eventually(t, "Google takes the raise", func() bool { return s.cloud.Pool("app").GetScaling().GetManualInstanceCount() == raise.count })
+			clock.Advance(time.Minute)
+			s.Await(run, "succeeded")
+			wantPool(t, s.cloud, 0, "worker:1")
+			stack := s.Stack("app")
+			same(t, "the stack", []any{stack.Intent, stack.Capacity.Instances}, []any{"running", 0})
+		})
+	}
+}
+
+func TestAParkedJobIsNotTakenForOffWhileItsCronCannotBeRead(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, cronJob)
+	s.Ask("app", "park", "")
+	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "/stoker-"+s.Stack("app").ID, http.StatusForbidden)
+	s.Scan("")
+	same(t, "what the scan found", s.Stack("app").Drift.Status, "unknown")
+}
+
+func TestAnOverrideAndAnExpiryThatAreSetDuringAHoldComeOnTime(t *testing.T) {
+	t.Parallel()
+	clock := testbed.NewClock(t, "2027-01-04T12:00:00Z")
+	s := deployedSite(t, testbed.PoolSpec, clock.Drive)
+	send(s.Client, http.MethodPut, "hold", "").Want(http.StatusOK)
+	s.Ask("app", "scale", `{"instances": 3, "for": "1h"}`)
+	send(s.Client, http.MethodPut, "expiry", `{"action": "park", "in": "2h"}`).Want(http.StatusOK)
+	s.untilCount(3)
+	clock.Advance(time.Hour)
+	s.untilCount(2)
+	clock.Advance(time.Hour)
+	same(t, "whether it is still on hold", s.untilCount(0).Hold != nil, true)
+}

@@ -104,7 +104,7 @@ func (a *App) statusOf(s fleet.Stack) *message {
 	if s.Override != nil {
 		lines = append(lines, format("Scaled to %s by %s until %s", s.Override.Instances, s.Override.By, moment(s.Override.Until)))
 	}
-	if s.Hold.OnlyLowers() {
+	if s.Hold.IsBySystem() {
 		lines = append(lines, format("On hold by %s. %s %s", s.Hold.By, s.Hold.Reason, words.HoldEffect(false)))
 	} else if s.Hold != nil {
 		lines = append(lines, format("On hold by %s until %s. %s", s.Hold.By, moment(s.Hold.Until), s.Hold.Reason))

@@ -59,6 +59,9 @@ type PropertyChange struct {
 	New  *string `json:"new,omitempty"`
 }
 
+// Unknown stands for a value that a preview cannot know, since it comes from a resource that is still to change.
+const Unknown = "(known after the deployment)"
+
 // Severity is how much a diagnostic matters.
 type Severity string
 
