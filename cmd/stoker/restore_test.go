@@ -82,6 +82,7 @@ func TestAfterARestoreNothingIsDeployedUntilItIsKnownWhetherItIsParked(t *testin
 	same(t, "the cron while it cannot be read", cloud.Cron(stack).GetState(), schedulerpb.Job_PAUSED)
 
 	proxy.Heal()
+	testbed.Eventually(t, "the cron is read", func() bool { return restored.Stack("job").Intent == "parked" })
 	restored.Await(restored.Start("job", "up"), "succeeded")
 	same(t, "the cron and the intent", []any{cloud.Cron(stack).GetState(), restored.Stack("job").Intent}, []any{schedulerpb.Job_PAUSED, "parked"})
 }

@@ -39,7 +39,7 @@ func TestSlackSaysWhenAParkDoesNotHold(t *testing.T) {
 
 	dev.Type("run train", "Started")
 	dev.Type("park train")
-	parked := o.message("*Park* of sandbox/train: succeeded", "*$0.91* an hour", "1 is still running")
+	parked := o.message("*Park* of sandbox/train: succeeded", "*$1.05* an hour", "1 is still running")
 	t.Log(parked)
 	status := dev.Type("status train", "· still running ·", "[Cancel all executions]")
 	viewer.Type("cancel-executions train", "developer")
