@@ -80,7 +80,7 @@ func TestPagesSayWhatGoogleHas(t *testing.T) {
 	b.see("#run", "Succeeded")
 
 	b.visit("/stacks/sandbox/train")
-	b.see("#parked", "2 are still running, at $1.81 an hour")
+	b.see("#parked", "2 are still running, at $2.09 an hour")
 	b.miss("#stack", "Parked", "$0 an hour")
 	b.inspect("observed-executions")
 	api.Visitor().As("viewer").Post("/stacks/sandbox/train/executions/cancel", "").Want(http.StatusForbidden)
