@@ -54,7 +54,7 @@ type outline struct {
 	Title        string         `json:"title" example:"Scale to 4 for 2h"`
 	BaseVersion  int            `json:"baseVersion" doc:"The applied version that it builds on, or 0."`
 	Diff         []specChange   `json:"diff" nullable:"false" doc:"From that version, for a preview, an up or a rollback."`
-	CostBefore   *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview, an up or a destroy."`
+	CostBefore   *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview or an up, the price of the applied spec, or 0 if the workload is gone. For a destroy, that of what ran."`
 	CostAfter    *cost.Estimate `json:"costAfter,omitempty" doc:"Also for a scale, once it has started."`
 	ServiceURL   string         `json:"serviceUrl,omitempty" doc:"While the version that it deployed is the applied one."`
 	RemovesParts bool           `json:"removesParts,omitempty" doc:"The preview would delete or replace something inside the workload, such as a node pool."`

@@ -567,7 +567,7 @@ func approvedImage(image model.ResolvedImage) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if image.Digest == "" {
-			templ_7745c5c3_Err = badge(label{"Not held to a digest", toneWarn}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(label{"Not pinned to a digest", toneWarn}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -589,7 +589,7 @@ func approvedImage(image model.ResolvedImage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = badge(label{"Held to its digest", toneGood}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(label{"Pinned to its digest", toneGood}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -30,6 +30,6 @@ func TestAProposalIsDeployedFromItsPage(t *testing.T) {
 	api.API(http.MethodGet, "/stacks/sandbox/chat", "").Want(http.StatusNotFound)
 
 	b.follow("Save and deploy")
-	b.see("#run", "Deploy version 1", "Awaiting approval", "Held to its digest", digest, "Not held to a digest", "has no such image")
+	b.see("#run", "Deploy version 1", "Awaiting approval", "Pinned to its digest", digest, "Not pinned to a digest", "has no such image")
 	b.inspect("awaiting-images")
 }

@@ -104,6 +104,7 @@ func (tr *trial) run(replicas ...*site) {
 		}
 		tr.proxy.Heal()
 		tr.wantAgreement()
+		tr.t.Logf("Stoker and Google agree after %d actions.", done+actionsPerRound)
 	}
 
 	for _, s := range tr.subjects {

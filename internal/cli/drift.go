@@ -8,6 +8,7 @@ import (
 
 	"github.com/stoker/stoker/api/client"
 	"github.com/stoker/stoker/internal/kinds"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/words"
 )
 
@@ -90,7 +91,20 @@ func (s *session) printScan(scan *client.Scan, checkedDeeply bool) {
 			s.say("%s: only a deep check reads it, and this is as of the last; for one now, run stoker drift %[1]s", ref)
 		}
 	}
-	s.say("Checked %s: %s.", english.Plural(checked, "stack", ""), english.Plural(len(scan.Findings), "finding", ""))
+	unknown := 0
+	for _, finding := range scan.Findings {
+		if finding.Status != string(model.DriftUnknown) {
+			continue
+		}
+		unknown++
+		if checkedDeeply || !slices.Contains(scan.DeepOnly, finding.Stack) {
+			checked--
+		}
+	}
+	s.say("Checked %s: %s.", english.Plural(checked, "stack", ""), english.Plural(len(scan.Findings)-unknown, "finding", ""))
+	if unknown > 0 {
+		s.say("%s could not be checked.", english.Plural(unknown, "stack", ""))
+	}
 }
 
 func (s *session) printFinding(ref string, f client.Finding) {

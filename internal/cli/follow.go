@@ -107,7 +107,11 @@ func (p progress) show(e *client.Event) {
 }
 
 func stepText(step *event.Step) string {
-	return strings.TrimSpace(string(step.Op) + " " + strings.ToLower(words.Resource(step.Type)) + " " + cloudnames.PartOf(step.Name))
+	verb := string(step.Op)
+	if step.Op == event.OpDeleteReplaced {
+		verb = "retire the old"
+	}
+	return strings.TrimSpace(verb + " " + strings.ToLower(words.Resource(step.Type)) + " " + cloudnames.PartOf(step.Name))
 }
 
 // stackRun is the arguments of a command that starts one run.

@@ -41,3 +41,24 @@ func TestCommandsSayWhenAParkDoesNotHold(t *testing.T) {
 	api.Scan("")
 	d.run("get chat", 0, "missing", "absent instead of present", "$0 an hour")
 }
+
+func TestPricesAndCountsBeginWithWhatRuns(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	api, cloud := d.serve("")
+	api.Save("pool", testbed.PoolSpec)
+	api.Save("web", "{kind: service, region: us-central1, scaling: {max: 3}, containers: [{image: web}]}")
+	d.run("up pool", 0)
+	d.run("up web", 0)
+	d.run("list web", 0, "0–3")
+
+	cloud.DeletePool("pool")
+	api.Scan("")
+	d.run("up pool --yes", 0, "$0 → $1.81 an hour")
+	d.run("scale pool 1 --for 1h", 0)
+
+	cloud.Intercept(func(*http.Request) int { return http.StatusForbidden })
+	d.run("drift", 1, "Checked 0 stacks: 0 findings.", "2 stacks could not be checked.")
+	cloud.Intercept(func(*http.Request) int { return 0 })
+	d.run("destroy pool --yes", 0, "$0.91 → $0 an hour")
+}

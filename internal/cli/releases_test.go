@@ -32,7 +32,7 @@ func TestAnImageGoesFromCIToProdByItsDigest(t *testing.T) {
 	bot.run("logs sandbox/chat", 0, "split: ", " → ")
 	bot.run("canary sandbox/chat Finish", 0, "Succeeded")
 
-	bot.run("promote sandbox/chat prod/chat", 3, "Awaiting approval", "worker:1 → worker@"+digest, "is held to "+digest)
+	bot.run("promote sandbox/chat prod/chat", 3, "Awaiting approval", "worker:1 → worker@"+digest, "is pinned to "+digest)
 	live := func() string { return bot.run("revisions prod/chat", 0) }
 	want(t, !strings.Contains(live(), digest), "before the approval: %s", live())
 	lead.run("approve "+decode[testbed.List[testbed.Run]](t, api.API(http.MethodGet, "/stacks/prod/chat/runs", "").Body).Items[0].ID, 0, "Succeeded. 1 update. $2.72 an hour")

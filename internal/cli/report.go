@@ -37,7 +37,7 @@ func (s *session) printImages(images []client.Image) {
 		if image.Digest == "" {
 			s.warn("warning: %s: %s", oneLine(image.Image), oneLine(words.UnresolvedImage(model.ResolvedImage(image))))
 		} else {
-			s.say("The image %s is held to %s.", oneLine(image.Image), oneLine(image.Digest))
+			s.say("The image %s is pinned to %s.", oneLine(image.Image), oneLine(image.Digest))
 		}
 	}
 }

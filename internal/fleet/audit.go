@@ -42,7 +42,7 @@ func describe(run model.Run) string {
 		parts = append(parts, fmt.Sprintf("To %d.", order.Instances))
 	case run.Cause == model.CauseAccept:
 		parts = append(parts, strings.Join(order.Paths, ", ")+", until "+order.Until.Format(time.RFC3339)+".")
-	case order != nil:
+	case order != nil && len(order.Paths) > 0:
 		parts = append(parts, strings.Join(order.Paths, ", ")+".")
 	case run.Proposal != nil:
 		parts = append(parts, "A proposal, which is not saved.")

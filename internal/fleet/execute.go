@@ -91,7 +91,7 @@ func (f *Fleet) claimKey(ctx context.Context, actor model.Actor, stack model.Sta
 
 func (f *Fleet) execute(ctx context.Context, actor model.Actor, entry *model.Entry, stack model.Stack, request ExecuteRequest) (_ Execution, mayHaveStarted bool, err error) {
 	if stack.Status != model.StackDeployed {
-		return Execution{}, false, model.Errorf(model.Conflict, "%s can run only while it is deployed; it is %s.", stack.Ref(), stack.Status)
+		return Execution{}, false, model.Errorf(model.Conflict, "%s can run only while it is deployed; it is %s. Deploy it first.", stack.Ref(), stack.Status)
 	}
 	if stack.Intent == model.IntentAbsent {
 		return Execution{}, false, model.Errorf(model.Conflict, "%s is meant to be destroyed. To keep it, deploy it again.", stack.Ref())

@@ -54,12 +54,18 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 	} else if o.StartedAt.IsZero() {
 		o.BaseVersion = stack.AppliedVersion
 	}
+	if o.StartedAt.IsZero() {
+		o.FootprintBefore = footprintBefore(o.Run, stack)
+	}
 	var base model.Version
 	if o.Before, o.After = new(cost.Estimate), new(cost.Estimate); o.BaseVersion > 0 {
 		if base, err = f.store.Version(ctx, o.StackID, o.BaseVersion); err != nil {
 			return o, err
 		}
 		*o.Before = cost.Of(base.Spec, f.catalog)
+	}
+	if o.FootprintBefore != nil {
+		*o.Before = CostOf(*o.FootprintBefore)
 	}
 	if o.Release != nil && o.BaseVersion > 0 {
 		if next, err = f.derive(ctx, f.store.Reads, stack, o.Run, base.Spec); model.Is(err, model.Internal) {
@@ -89,6 +95,16 @@ func (f *Fleet) Outline(ctx context.Context, actor model.Actor, id string) (o Ou
 		o.Spent, err = f.whySpent(ctx, o.Run)
 	}
 	return o, err
+}
+
+// footprintBefore is nil for a run from one version to another, whose prices are those of the two specs. A destroy
+// ends what is observed, and a workload that is gone costs nothing until it is made again.
+func footprintBefore(run model.Run, stack model.Stack) *model.Footprint {
+	endsInstances := run.Operation == model.OpDestroy && stack.Observed.Known() && stack.Spec.Kind != spec.KindJob
+	if endsInstances || (stack.Observed.Gone() && run.ChangesVersion()) {
+		return &stack.Footprint
+	}
+	return nil
 }
 
 // whySpent goes by Stoker's own records. What has changed at Google is found only when an up starts.

@@ -78,6 +78,7 @@ func (c *change) readSoon(ctx context.Context, stackID string, edit func(*model.
 	if edit != nil {
 		edit(&stack)
 	}
+	stack.Observed.Outdated = true
 	stack.Observed.NextAt, stack.DueAt = c.now, c.now
 	return c.UpdateStack(ctx, stack)
 }

@@ -219,7 +219,7 @@ func (c *change) chooseSuspended(ctx context.Context, ids []string) (chosen []mo
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		credential, found := byID[id]
 		if !found {
-			return nil, model.Errorf(model.Conflict, "%.300q is not a suspended credential, so nothing was changed. Read the list again.", id)
+			return nil, model.Errorf(model.Conflict, "%.300q is not a suspended credential, so nothing was changed. Use an id from the list of them, such as token:ID.", id)
 		}
 		chosen = append(chosen, credential)
 	}

@@ -102,6 +102,7 @@ func (f *Fleet) start(ctx context.Context, c *change, a *Assignment) error {
 		return err
 	}
 	a.Run.Capacity = a.targetAt(c.now)
+	a.Run.FootprintBefore = footprintBefore(a.Run, a.Stack)
 	switch {
 	case a.Run.Operation == model.OpDestroy:
 		if err := c.voidRequests(ctx, a.Stack.ID, func(model.Run) string { return "The stack has been destroyed since." }); err != nil {

@@ -18,6 +18,8 @@ type Observed struct {
 	Generation int64  `json:"generation,omitempty"`
 	// Capacity is a pool's count, a service's minimum or fixed count, or the tasks that a job runs at once.
 	Capacity Capacity `json:"capacity,omitzero"`
+	// MaxInstances is the highest limit among a service's revisions that serve, or 0 if it is not known.
+	MaxInstances int `json:"maxInstances,omitempty"`
 	// RevisionMin is a minimum that a service's revision has of its own, which no scale can lower.
 	RevisionMin int    `json:"revisionMin,omitempty"`
 	GPU         string `json:"gpu,omitempty"`
@@ -123,7 +125,7 @@ func (o *Observed) Take(seen Observation, now time.Time) {
 
 func (o *Observed) takeDetails(live Reading) {
 	o.Public = live.Spec.Service != nil && live.Spec.Service.Public
-	o.Images, o.GPU = nil, ""
+	o.Images, o.GPU, o.MaxInstances = nil, "", 0
 	if live.Spec.GPU != nil {
 		o.GPU = live.Spec.GPU.Type
 	}
@@ -141,6 +143,9 @@ func (o *Observed) takeDetails(live Reading) {
 		}
 		if revision.Spec.GPU != nil {
 			o.GPU = revision.Spec.GPU.Type
+		}
+		if most := revision.Spec.Scaling.Max; most != nil {
+			o.MaxInstances = max(o.MaxInstances, *most)
 		}
 	}
 }

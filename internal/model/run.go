@@ -141,6 +141,8 @@ type Run struct {
 	Error      *RunError
 	// LogExpired means that only the last of its events is still kept.
 	LogExpired bool
+	// FootprintBefore is what was observed at the run's start, if its price begins there and not at the applied version's.
+	FootprintBefore *Footprint
 	// Claim is what the run has reserved of its environment's limits, until it ends.
 	Claim Claim
 	// Approval is set if the policy asks for one.

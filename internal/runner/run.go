@@ -214,6 +214,9 @@ func (a *attempt) operate(live sight) error {
 	}
 	result, err := a.Engine.Run(a.hard, request)
 	a.tidySecrets(err)
+	if err != nil && a.Run.Operation == model.OpDestroy && a.readsBack() {
+		a.note(event.SeverityWarning, "Grants, such as who may call a service, go only with their resource. Those of a resource that is still there still hold.")
+	}
 	a.outcome.Changes, a.outcome.Outputs, a.found = result.Changes, result.Outputs, result.Found
 	if err == nil && a.Run.Operation == model.OpPreview {
 		a.outcome.Basis, a.outcome.Plan = basis, result.Plan

@@ -57,7 +57,7 @@ notifications: [{slack: "#gpus"}]`)
 	preview.Buttons = []slacktest.Button{deploy}
 	dev.Click(preview, "Deploy this preview")
 	asked := o.message(inGPUs, "*Deploy version 1* of sandbox/chat: awaiting approval",
-		"`worker:1` is held to `"+digest, "`unknown:1`: Its digest could not be read: index.docker.io has no such image.")
+		"`worker:1` is pinned to `"+digest, "`unknown:1`: Its digest could not be read: index.docker.io has no such image.")
 	dev.Press(preview, "Deploy this preview", "has already asked to deploy this preview")
 
 	o.member("lead").Click(asked, "Approve")

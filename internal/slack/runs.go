@@ -86,7 +86,7 @@ func termsOf(r fleet.Request) []markup {
 		if image.Digest == "" {
 			lines = append(lines, format(":warning: %s: %s", code(image.Image), words.UnresolvedImage(image)))
 		} else {
-			lines = append(lines, format("%s is held to %s.", code(image.Image), code(image.Digest)))
+			lines = append(lines, format("%s is pinned to %s.", code(image.Image), code(image.Digest)))
 		}
 	}
 	for _, field := range r.DriftFields() {

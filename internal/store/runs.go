@@ -9,7 +9,7 @@ import (
 
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
 	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity,
-	claim, approval, revision, by_admin, released, lane, proposal, request_fingerprint`
+	claim, approval, revision, by_admin, released, lane, proposal, request_fingerprint, footprint_before`
 
 func runFields(r *model.Run) []any {
 	return []any{
@@ -17,7 +17,7 @@ func runFields(r *model.Run) []any {
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
 		&r.Cause, jsonColumn(&r.Order), jsonColumn(&r.Capacity), jsonColumn(&r.Claim), jsonColumn(&r.Approval), &r.Revision, &r.ByAdmin,
-		jsonColumn(&r.Release), &r.Lane, jsonColumn(&r.Proposal), &r.RequestFingerprint,
+		jsonColumn(&r.Release), &r.Lane, jsonColumn(&r.Proposal), &r.RequestFingerprint, jsonColumn(&r.FootprintBefore),
 	}
 }
 

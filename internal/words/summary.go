@@ -156,7 +156,7 @@ func instancesFact(s model.Stack, desired Desired) Fact {
 
 // serviceInstances is a range, since Google gives a service's limits and not how many instances it runs.
 func serviceInstances(s model.Stack) string {
-	has, most := s.Observed.Capacity, s.Footprint.GPUsMax
+	has, most := s.Observed.Capacity, max(s.Observed.MaxInstances, s.Footprint.GPUsMax) // Each instance has one GPU, or none.
 	switch {
 	case has.Source == model.Parked && s.Observed.Off:
 		return "0"
@@ -164,7 +164,7 @@ func serviceInstances(s model.Stack) string {
 		return "open tags"
 	case has.Source == model.Manual:
 		return has.String()
-	case most > 0 && most >= has.Instances && !s.Observed.Outdated: // Each instance has one GPU.
+	case most > 0 && most >= has.Instances && !s.Observed.Outdated:
 		return Range(has.Instances, most, strconv.Itoa)
 	default:
 		return fmt.Sprintf("%d or more", has.Instances)

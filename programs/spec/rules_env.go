@@ -33,6 +33,13 @@ func IsStoredName(name string) bool { return dnsLabelPattern.MatchString(name) }
 
 func (c *checker) checkEnv(container Container, path string) {
 	c.refuseMasks(container, path)
+	const inArguments = "holds a credential, which Stoker masks for viewers but stores and deploys as plain text; have the program read it from a variable in secretEnv"
+	if slices.ContainsFunc(container.Command, HoldsCredential) {
+		c.warn(path+".command", inArguments)
+	}
+	if slices.ContainsFunc(container.Args, HoldsCredential) {
+		c.warn(path+".args", inArguments)
+	}
 	for _, name := range sortedKeys(container.Env) {
 		path, value := fieldPath(path+".env", name), container.Env[name]
 		c.checkVariableName(container, name, path)

@@ -186,6 +186,8 @@ func TestWarningsDoNotRefuse(t *testing.T) {
 		edit(pool, "l4}", "l4, zonalRedundancy: true}"): {"gpu.zonalRedundancy"},
 		service + "service: {public: yes}":              {"service.public"},
 
+		job + "    args: ['--db=postgres://app:k3Jd9sLq2x@db/app']": {"containers[0].args"},
+
 		// Here Google's sources disagree, or the rule is only reported.
 		pool + "    startupProbe: {tcp: {port: 1}, periodSeconds: 1, failureThreshold: 1800}": nil,
 		pool + "    startupProbe: {tcp: {port: 1}, periodSeconds: 241}":                       {"containers[0].startupProbe.periodSeconds"},

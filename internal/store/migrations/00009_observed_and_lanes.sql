@@ -23,3 +23,5 @@ ALTER TABLE leases_by_lane RENAME TO leases;
 -- Each job's executions are now counted with what is observed of it.
 DROP INDEX stacks_overlapping;
 ALTER TABLE stacks DROP COLUMN overlaps_itself;
+
+ALTER TABLE runs ADD COLUMN footprint_before TEXT NOT NULL DEFAULT 'null';
