@@ -35,16 +35,18 @@ func propose(c testbed.Client, name, text string) string {
 	return c.Await(request(c, name, proposal(text)), "succeeded").ID
 }
 
-func wantVersions(t *testing.T, c testbed.Client, name string, latest int) {
+func wantVersions(t *testing.T, c testbed.Client, latest int) {
 	t.Helper()
+	const name = "pool"
 	listed := testbed.Decode[testbed.List[struct{}]](c.API(http.MethodGet, "/stacks/sandbox/"+name+"/versions", ""))
 	if stack := c.Stack(name); stack.Version != latest || len(listed.Items) != latest {
 		t.Fatalf("%s is at version %d of %d, want %d", name, stack.Version, len(listed.Items), latest)
 	}
 }
 
-func wantFailure(t *testing.T, c testbed.Client, runID, code string) {
+func wantStalePreview(t *testing.T, c testbed.Client, runID string) {
 	t.Helper()
+	const code = "stalePreview"
 	if run := c.Await(runID, "failed"); run.Error.Code != code {
 		t.Fatalf("the run failed with %+v, want %s", run.Error, code)
 	}
@@ -85,8 +87,8 @@ func TestAProposalIsSavedOnlyByTheUpThatNamesItsPreview(t *testing.T) {
 		t.Fatalf("a repeated request made run %s after %s", again, up)
 	}
 	c.Await(up, "succeeded")
-	wantFailure(t, c, c.Apply("pool", rival), "stalePreview")
-	wantVersions(t, c, "pool", 1)
+	wantStalePreview(t, c, c.Apply("pool", rival))
+	wantVersions(t, c, 1)
 	c.API(http.MethodGet, "/audit?action=save", "").Want(http.StatusOK, "Version 1, as admin proposed it in preview "+first)
 
 	// Neither a change, nor a move, nor a secret with no value leaves a trace in what a plain up ships.
@@ -98,14 +100,14 @@ func TestAProposalIsSavedOnlyByTheUpThatNamesItsPreview(t *testing.T) {
 	c.API(http.MethodPost, "/stacks/sandbox/other/runs", proposal(testbed.PoolSpec+"resourceName: pool")).
 		Want(http.StatusConflict, "sandbox/pool already names the resource")
 	c.Do("pool", "up", testbed.Changes{})
-	wantFailure(t, c, c.Apply("pool", moved), "stalePreview")
-	wantVersions(t, c, "pool", 1)
+	wantStalePreview(t, c, c.Apply("pool", moved))
+	wantVersions(t, c, 1)
 
 	c.Await(c.Apply("pool", propose(c, "pool", poolOf("worker:2"))), "succeeded")
-	wantVersions(t, c, "pool", 2)
+	wantVersions(t, c, 2)
 	late := propose(c, "pool", poolOf("worker:3"))
 	cloud.EditPool("pool", func(pool *runpb.WorkerPool) { pool.Description = "changed by hand" })
-	wantFailure(t, c, c.Apply("pool", late), "stalePreview")
+	wantStalePreview(t, c, c.Apply("pool", late))
 	if image := liveImage(cloud, "pool"); image != "worker:2" {
 		t.Errorf("the pool runs %s", image)
 	}
@@ -133,8 +135,8 @@ func TestThePreviewOfANewStackReservesNothingAndIsClearedInTime(t *testing.T) {
 
 			vision.API(http.MethodPut, poolPath, testbed.PoolSpec+"resourceName: shared").Want(http.StatusCreated, `"version":1`)
 			speech.API(http.MethodPost, poolPath+"/runs", upOf(old)).Want(http.StatusNotFound)
-			wantFailure(t, c, c.Apply("pool", old), "stalePreview")
-			wantVersions(t, c, "pool", 1)
+			wantStalePreview(t, c, c.Apply("pool", old))
+			wantVersions(t, c, 1)
 
 			clock.Advance(6 * 24 * time.Hour)
 			recent = propose(c, "recent", testbed.PoolSpec)
@@ -148,7 +150,7 @@ func TestThePreviewOfANewStackReservesNothingAndIsClearedInTime(t *testing.T) {
 			return c.API(http.MethodGet, "/runs/"+old, "").Status == http.StatusNotFound && len(states) <= 1
 		})
 		c.Await(recent, "succeeded")
-		wantVersions(t, c, "pool", 1)
+		wantVersions(t, c, 1)
 	})
 }
 

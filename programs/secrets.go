@@ -16,7 +16,7 @@ import (
 // Pulumi's types of a stored secret, and of one of its values.
 const (
 	SecretType        = "gcp:secretmanager/secret:Secret"
-	SecretVersionType = "gcp:secretmanager/secretVersion:SecretVersion" //nolint:gosec // It is a type's name.
+	SecretVersionType = "gcp:secretmanager/secretVersion:SecretVersion"
 )
 
 // Secret is the value of a stored secret.

@@ -125,7 +125,8 @@ var everyAction = []action{
 func (tr *trial) up(s *subject) (string, bool) {
 	image, moved := s.nextImage(), s.moved != (tr.dice.IntN(8) == 0)
 	before, after, _ := strings.Cut(s.text, `image: "`)
-	text := before + `image: "` + image + after[strings.Index(after, `"`):]
+	_, after, _ = strings.Cut(after, `"`)
+	text := before + `image: "` + image + `"` + after
 	if moved {
 		text += "resourceName: " + s.name + "-moved\n"
 	}

@@ -77,11 +77,10 @@ func newTrial(t *testing.T, stream uint64) *trial {
 
 func (tr *trial) api() *site { return tr.replicas[0] }
 
-func (tr *trial) count(what string) int {
+func (tr *trial) count(what string) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	tr.tally[what]++
-	return tr.tally[what]
 }
 
 func (tr *trial) run(replicas ...*site) {

@@ -58,14 +58,16 @@ func (r Run) Retries() bool { return r.Order != nil && r.Order.Retry }
 
 // Warnings are what was foreseen when the run was accepted.
 func (r Run) Warnings() []string {
-	if r.Release != nil {
+	switch {
+	case r.Release != nil:
 		return r.Release.Warnings
-	} else if r.Order != nil {
+	case r.Order != nil:
 		return r.Order.Warnings
-	} else if r.Proposal != nil {
+	case r.Proposal != nil:
 		return r.Proposal.Warnings
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Automatic tells whether nobody asked for the run.

@@ -38,6 +38,9 @@ func (a *attempt) prepare() (live sight, err error) {
 	if err != nil {
 		return live, err
 	}
+	if a.Run.FromApplied() && a.stack.HeldKey != a.Stack.HeldKey && a.stack.IsReplacedBy(a.Spec) {
+		return live, &model.RunError{Code: model.ErrorNotDeployed, Message: "The last deployment broke off after it had moved the workload. Deploy it again first."}
+	}
 	if err := cmp.Or(a.respectStrangers(live), a.respectForeignParts(live)); err != nil {
 		return live, err
 	}

@@ -62,6 +62,9 @@ func (t *target) repair(ctx context.Context) error {
 			live, truth, _, err = t.survey(ctx, attempt)
 		}
 	}
+	if err == nil && t.stack.IsReplacedBy(attempt.Spec) {
+		err = t.deleteReplaced(ctx)
+	}
 	if err != nil {
 		return err
 	}

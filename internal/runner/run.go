@@ -124,7 +124,7 @@ func (a *attempt) try() error {
 		err = a.operate(live)
 	}
 	if a.wrote && a.Run.Operation == model.OpUp && a.hard.Err() == nil {
-		err = cmp.Or(err, a.deleteReplaced())
+		err = cmp.Or(err, a.deleteReplaced(a.hard))
 	}
 	if stacks.StateIsSuspect(err) {
 		return errors.Join(err, a.edit(a.hard, a.Fleet.Doubt))

@@ -22,6 +22,8 @@ type target struct {
 	cloud Cloud
 	// pinned, if set, takes the place of the latest spec, which may be a draft that moves the workload.
 	pinned *spec.Spec
+	// destination is where the latest spec puts the workload, also while another is pinned.
+	destination model.ResourceKey
 	// latest has the newest generation that this worker has read or written, and wrote whether it may have written.
 	latest cloudrun.Query
 	wrote  bool
@@ -34,7 +36,8 @@ func (h *holder) target(stack model.Stack, pinned *spec.Spec) *target {
 }
 
 func (t *target) take(stack model.Stack) {
-	if t.stack = stack; t.pinned != nil {
+	t.stack, t.destination = stack, stack.ResourceKey
+	if t.pinned != nil {
 		t.stack.Spec, t.stack.ResourceKey = *t.pinned, stack.ResourceKey.MovedTo(*t.pinned)
 	}
 }
@@ -85,10 +88,14 @@ func (s sight) sighting() model.Sighting {
 	return model.Sighting{UID: s.UID, Key: s.key, Failed: s.Failure != ""}
 }
 
-// look finds the stack's workload where it was last seen, or else tells what is where the spec puts it.
+// look finds the stack's workload where a replacement has made it, or where it was last seen. Else it tells what is
+// where the spec puts it.
 func (t *target) look(ctx context.Context) (sight, error) { return t.find(ctx, false) }
 
 func (t *target) find(ctx context.Context, withoutCallers bool) (sight, error) {
+	if made, err := t.findReplacement(ctx, withoutCallers); err != nil || made.ours {
+		return made, err
+	}
 	if t.stack.IsReplacedBy(t.stack.Spec) {
 		if held, err := t.findAt(ctx, t.stack.HeldKey, withoutCallers); err != nil || held.ours {
 			return held, err

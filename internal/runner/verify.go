@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -162,31 +161,4 @@ func (a *attempt) deleteLeft(companions []programs.Resource) error {
 		})
 	}
 	return group.Wait()
-}
-
-// deleteReplaced follows an up that moves the workload. If the engine took the old one for deleted and made the new one,
-// the GPUs would else double.
-func (a *attempt) deleteReplaced() error {
-	if !a.stack.IsReplacedBy(a.stack.Spec) || !a.readsBack() {
-		return nil
-	}
-	old, err := a.findAt(a.hard, a.stack.HeldKey, true)
-	if err != nil || !old.ours {
-		return err
-	}
-	if made, err := a.findAt(a.hard, a.stack.ResourceKey, true); err != nil || !made.ours {
-		return err
-	}
-	a.note(event.SeverityWarning, "The engine left "+old.FullName()+" behind. Stoker deletes it.")
-	return a.writeUntilShown(func(ctx context.Context) error {
-		return a.cloud.Google.Delete(ctx, old.Live)
-	}, func(error) (bool, error) {
-		old, err := a.findAt(a.hard, a.stack.HeldKey, true)
-		for err == nil && old.ours && old.Reconciling {
-			if err = sleep(a.hard, time.Second); err == nil {
-				old, err = a.findAt(a.hard, a.stack.HeldKey, true)
-			}
-		}
-		return err == nil && !old.ours, err
-	})
 }

@@ -326,3 +326,32 @@ func TestAnOverrideAndAnExpiryThatAreSetDuringAHoldComeOnTime(t *testing.T) {
 	clock.Advance(time.Hour)
 	same(t, "whether it is still on hold", s.untilCount(0).Hold != nil, true)
 }
+
+func TestAReplacementIsParkedWhileItIsMadeAndIsNotForgotten(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, testbed.PoolSpec)
+	s.Save("app", testbed.PoolSpec+"resourceName: moved\n")
+	var up string
+	release := s.delayNext(http.MethodPost, func() { up = s.Start("app", "up") })
+	s.cloud.Control(`{"operationSeconds": 3600}`)
+	release()
+	testbed.Eventually(t, "the new pool is made", func() bool { return s.cloud.Pool("moved") != nil })
+	s.cloud.Control(`{"operationSeconds": 0}`)
+
+	// The next reads of the old place show the pool that has been deleted.
+	s.proxy.SpoilNext(2, http.MethodGet, "/workerPools/app", testbed.StaleRead)
+	s.Ask("app", "park", "")
+	same(t, "the new pool's count", s.cloud.Pool("moved").GetScaling().GetManualInstanceCount(), int32(0))
+	s.until("it settles", func(stack testbed.Stack) bool { return s.Run(up).Status != "running" && stack.Status == "deployed" })
+	same(t, "what is nobody's", len(s.Scan("").Unmanaged), 0)
+}
+
+func TestARepairDeletesTheOldWorkloadThatAReplacementLeft(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, testbed.PoolSpec)
+	s.Save("app", testbed.PoolSpec+"resourceName: moved\n")
+	s.proxy.SpoilNext(2, http.MethodDelete, "/workerPools/app", http.StatusNotFound)
+	s.Await(s.Start("app", "up"), "failed")
+	s.until("it settles", func(stack testbed.Stack) bool { return stack.Status == "deployed" })
+	same(t, "the old pool and the new one", []bool{s.cloud.Pool("app") != nil, s.cloud.Pool("moved") != nil}, []bool{false, true})
+}

@@ -11,7 +11,7 @@ import (
 const newUsersSetting = "newUsersSuspended"
 
 // tokenAwaitsReview leaves out a token that has ended anyway by the time $1.
-const tokenAwaitsReview = `suspended AND revoked_at = 0 AND expires_at > $1` //nolint:gosec // It is a condition in SQL.
+const tokenAwaitsReview = `suspended AND revoked_at = 0 AND expires_at > $1`
 
 // SuspendCredentials suspends every user, token and Slack link that could still be used, and users yet to come.
 func (tx *Tx) SuspendCredentials(ctx context.Context) error {

@@ -143,7 +143,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	case fault == StaleRead && earlier != "":
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write([]byte(earlier)) //nolint:gosec // It is the emulator's JSON. The caller may have been killed meanwhile.
+		_, _ = w.Write([]byte(earlier)) // The caller may have been killed meanwhile.
 	default:
 		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)

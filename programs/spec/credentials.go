@@ -24,7 +24,7 @@ func format(hint, pattern string) credentialFormat {
 
 // urlPassword ends at the last @, since people leave @ and / in passwords unescaped. Digits that are followed by a
 // path, a query or a comma are a port. A quote ends the URL, unless no password is found that way.
-const urlPassword = `([^\s\d/"][^\s"]*|\d+[^\s\d/?#,"][^\s"]*|\d+|[^\s\d/][^\s/]*)@`
+const urlPassword = `([^\s\d/"][^\s"]*|\d+[^\s\d/?#,"][^\s"]*|\d+|[^\s\d/][^\s/]*)@` //nolint:gosec // It is a pattern.
 
 var credentialFormats = []credentialFormat{
 	format("PRIVATE KEY", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|[\w\s+/=\\]*)`),
