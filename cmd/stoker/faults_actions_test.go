@@ -84,6 +84,18 @@ func operation(name string) func(*trial, *subject) (string, bool) {
 	return request(http.MethodPost, "runs", `{"operation": "`+name+`"}`)
 }
 
+// after is an action that needs another to have been carried out first.
+func after(first, then func(*trial, *subject) (string, bool)) func(*trial, *subject) (string, bool) {
+	return func(tr *trial, s *subject) (string, bool) {
+		run, accepted := first(tr, s)
+		if accepted {
+			tr.record(s, "in preparation", run)
+			tr.awaitBriefly(run)
+		}
+		return then(tr, s)
+	}
+}
+
 // everyAction begins with the one that deploys a stack.
 var everyAction = []action{
 	{"up", 5, (*trial).up},
@@ -99,21 +111,19 @@ var everyAction = []action{
 	{"expiry", 1, request(http.MethodPut, "expiry", `{"action": "park", "in": "1s"}`, itsCount)},
 	{"hold", 2, request(http.MethodPut, "hold", `{"for": "3s"}`)},
 	{"image", 3, (*trial).deployImage},
-	{"canary", 2, func(tr *trial, s *subject) (string, bool) {
-		return request(http.MethodPost, "deploy", `{"image": "`+s.nextImage()+`", "canary": 50}`, itsRevision)(tr, s)
-	}},
+	{"canary", 2, (*trial).startCanary},
 	{"redeploy", 1, request(http.MethodPost, "redeploy", "", itsRevision)},
 	{"promote", 1, request(http.MethodPost, "promote", `{"from": "sandbox/chat"}`, itsRevision)},
-	{"canary share", 6, request(http.MethodPost, "canary", `{"percent": 20}`, itsRevision)},
-	{"canary finish", 4, request(http.MethodPost, "canary/finish", "", itsRevision)},
-	{"canary abort", 4, request(http.MethodPost, "canary/abort", "", itsRevision)},
+	{"canary share", 2, after((*trial).startCanary, request(http.MethodPost, "canary", `{"percent": 20}`, itsRevision))},
+	{"canary finish", 2, after((*trial).startCanary, request(http.MethodPost, "canary/finish", "", itsRevision))},
+	{"canary abort", 2, after((*trial).startCanary, request(http.MethodPost, "canary/abort", "", itsRevision))},
 	{"rollback", 6, (*trial).rollBack},
-	{"revert drift", 6, request(http.MethodPost, "drift/revert", "", itsCount, itsRevision, itsExistence)},
-	{"adopt drift", 4, request(http.MethodPost, "drift/adopt", "", itsCount, itsRevision)},
-	{"accept drift", 2, request(http.MethodPost, "drift/accept", `{"for": "2s"}`)},
+	{"revert drift", 3, after((*trial).makeDrift, request(http.MethodPost, "drift/revert", "", itsCount, itsRevision, itsExistence))},
+	{"adopt drift", 3, after((*trial).makeDrift, request(http.MethodPost, "drift/adopt", "", itsCount, itsRevision))},
+	{"accept drift", 2, after((*trial).makeDrift, request(http.MethodPost, "drift/accept", `{"for": "2s"}`))},
 	{"execute", 6, request(http.MethodPost, "executions", "")},
 	{"cancel executions", 4, request(http.MethodPost, "executions/cancel", "")},
-	{"cancel a run", 8, (*trial).cancel},
+	{"cancel a run", 3, (*trial).cancel},
 	{"scan", 3, func(tr *trial, _ *subject) (string, bool) {
 		tr.api().API(http.MethodPost, "/drift/scans", "").Want(http.StatusAccepted)
 		return "", true
@@ -124,9 +134,9 @@ var everyAction = []action{
 
 func (tr *trial) up(s *subject) (string, bool) {
 	image, moved := s.nextImage(), s.moved != (tr.dice.IntN(8) == 0)
-	before, after, _ := strings.Cut(s.text, `image: "`)
-	_, after, _ = strings.Cut(after, `"`)
-	text := before + `image: "` + image + `"` + after
+	before, rest, _ := strings.Cut(s.text, `image: "`)
+	_, rest, _ = strings.Cut(rest, `"`)
+	text := before + `image: "` + image + `"` + rest
 	if moved {
 		text += "resourceName: " + s.name + "-moved\n"
 	}
@@ -159,6 +169,16 @@ func (tr *trial) deployImage(s *subject) (string, bool) {
 		s.promiseImage(run, image)
 	}
 	return run, accepted
+}
+
+func (tr *trial) startCanary(s *subject) (string, bool) {
+	return request(http.MethodPost, "deploy", `{"image": "`+s.nextImage()+`", "canary": 50}`, itsRevision)(tr, s)
+}
+
+func (tr *trial) makeDrift(s *subject) (string, bool) {
+	_, changed := tr.changeByHand(s)
+	tr.api().Scan("")
+	return "", changed
 }
 
 func (tr *trial) destroy(s *subject) (string, bool) {
@@ -238,6 +258,9 @@ func (tr *trial) rollBack(s *subject) (string, bool) {
 }
 
 func (tr *trial) cancel(s *subject) (string, bool) {
+	if run, accepted := tr.deployImage(s); accepted { // Else there would seldom be one.
+		tr.record(s, "in preparation", run)
+	}
 	for _, run := range tr.api().Runs(s.name) {
 		if run.Status == "running" || run.Status == "queued" {
 			time.Sleep(time.Duration(tr.dice.IntN(1000)) * time.Millisecond)

@@ -153,12 +153,22 @@ func (tr *trial) act() bool {
 	}
 	tr.count("actions")
 	tr.count("action: " + choice.name)
-	tr.history = append(tr.history, fmt.Sprintf("%s %s %s %s", time.Now().UTC().Format("15:04:05.000"), s.name, choice.name, run))
-	// Some runs are left to overlap with the actions that follow.
-	if run != "" && tr.dice.IntN(3) > 0 {
-		tr.api().API(http.MethodGet, "/runs/"+run+"?wait=20s", "").Want(http.StatusOK)
+	tr.record(s, choice.name, run)
+	if tr.dice.IntN(3) > 0 { // The other runs overlap with the actions that follow.
+		tr.awaitBriefly(run)
 	}
 	return true
+}
+
+func (tr *trial) record(s *subject, what, run string) {
+	tr.history = append(tr.history, fmt.Sprintf("%s %s %s %s", time.Now().UTC().Format("15:04:05.000"), s.name, what, run))
+}
+
+// awaitBriefly gives a run, if there is one, some time to end.
+func (tr *trial) awaitBriefly(run string) {
+	if run != "" {
+		tr.api().API(http.MethodGet, "/runs/"+run+"?wait=20s", "").Want(http.StatusOK)
+	}
 }
 
 func (tr *trial) choose(s *subject) action {

@@ -38,8 +38,7 @@ func BenchmarkOffSwitch(b *testing.B) {
 
 	var writes sync.Map
 	proxy.Spoil(func(r *http.Request) testbed.Fault {
-		byEngine := !strings.Contains(r.Header.Get("X-Goog-Api-Client"), "gapic/")
-		if r.Method == http.MethodPatch && byEngine {
+		if r.Method == http.MethodPatch && testbed.FromProvider(r) {
 			return testbed.Hang
 		} else if r.Method == http.MethodPatch {
 			writes.Store(path.Base(r.URL.Path), time.Now())

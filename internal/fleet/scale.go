@@ -156,6 +156,7 @@ func (f *Fleet) obey(ctx context.Context, c *change, stack *model.Stack, run *mo
 	if run.Cause != model.CauseScale {
 		return nil
 	}
+	stack.LoweredCount = nil
 	applied, err := appliedSpec(ctx, c.Reads, *stack)
 	if err != nil || applied == nil || run.Order.Instances == applied.Count() {
 		return err

@@ -67,7 +67,33 @@ func (f *Fleet) settleDeployment(ctx context.Context, c *change, stack *model.St
 	run.Status, run.Changes = model.RunSucceeded, event.Changes{Update: 1}
 	stack.StateSerial++
 	stack.Recount = true
-	return f.endChange(ctx, c, run, stack, Outcome{Pin: pin, Deep: stack.Drift.Deep})
+	if err := f.endChange(ctx, c, run, stack, Outcome{Pin: pin, Deep: stack.Drift.Deep}); err != nil {
+		return err
+	}
+	return f.keepLaterCount(ctx, c, stack, run, want.Spec.Count())
+}
+
+// keepLaterCount lets a count that a person has set since an up hold over that up's own, once its version is the applied one.
+func (f *Fleet) keepLaterCount(ctx context.Context, c *change, stack *model.Stack, up model.Run, count int) error {
+	later, err := c.RunsAfter(ctx, up)
+	at := slices.IndexFunc(later, func(run model.Run) bool {
+		tookEffect := run.Status == model.RunSucceeded || (run.Lowers() && !run.StartedAt.IsZero())
+		return run.Cause == model.CauseScale && tookEffect
+	})
+	if err != nil || at < 0 {
+		return err
+	}
+	applied, err := appliedSpec(ctx, c.Reads, *stack)
+	if err != nil || applied.Scaling.External {
+		return err
+	}
+	if applied.Kind == spec.KindService {
+		count = min(count, *applied.Scaling.Max)
+	}
+	if count == applied.Count() {
+		return nil
+	}
+	return f.amend(ctx, c, stack, capacity.Counting(*applied, count), later[at].Actor)
 }
 
 // hasArrived tells whether the workload is what an up meant it to be, and was not so before.

@@ -69,8 +69,7 @@ func (s site) spoilEngineRead(pathEnds ...string) {
 	}
 	s.proxy.Spoil(func(r *http.Request) testbed.Fault {
 		for end, first := range left {
-			// Google's Go client, which is Stoker's own, names itself in this header.
-			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, end) && !strings.Contains(r.Header.Get("X-Goog-Api-Client"), "gapic/") {
+			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, end) && testbed.FromProvider(r) {
 				select {
 				case <-first:
 					return http.StatusNotFound
@@ -253,4 +252,29 @@ func TestPricesAndAuthorsFollowWhatIsObserved(t *testing.T) {
 	s.cloud.EditPool("app", count(2))
 	s.Scan("")
 	same(t, "a month of drift on a parked stack", instances(s.Stack("app").LiveCost.MonthlyMax, one.MonthlyMax), 2.0)
+}
+
+func TestAScaleHoldsOverAnEarlierDeploymentThatSettlesLate(t *testing.T) {
+	t.Parallel()
+	const text = `{kind: workerPool, region: us-central1, scaling: {instances: 2}, containers: [{image: "worker:1", secretEnv: {T: {stored: token}}}]}`
+	s := newSite(t, text, "")
+	s.SetSecret("app", "token", "a value")
+	s.Await(s.Start("app", "up"), "succeeded")
+	s.Save("app", strings.Replace(text, "worker:1", "worker:2", 1))
+	hold := s.cloud.HoldAt("/workerPools/")
+	up := s.Start("app", "up")
+	hold.Wait()
+
+	// The repair cannot read the secret, so the deployment is not settled until both scales have ended.
+	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "token", http.StatusForbidden)
+	s.API(http.MethodPost, "/runs/"+up+"/cancel", `{"force": true}`).Want(http.StatusAccepted)
+	s.Await(up, "cancelled")
+	hold.Release()
+	s.Ask("app", "scale", `{"instances": 0}`)
+	s.Ask("app", "scale", `{"instances": 3}`)
+	same(t, "the status", s.Stack("app").Status, "incomplete")
+	s.proxy.Heal()
+	s.until("it settles", func(stack testbed.Stack) bool { return stack.Status == "deployed" })
+	s.untilCount(3)
+	wantPool(t, s.cloud, 3, "worker:2")
 }
