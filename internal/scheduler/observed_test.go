@@ -266,7 +266,7 @@ func TestAScaleHoldsOverAnEarlierDeploymentThatSettlesLate(t *testing.T) {
 	hold.Wait()
 
 	// The repair cannot read the secret, so the deployment is not settled until both scales have ended.
-	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "token", http.StatusForbidden)
+	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "token", http.StatusInternalServerError)
 	s.API(http.MethodPost, "/runs/"+up+"/cancel", `{"force": true}`).Want(http.StatusAccepted)
 	s.Await(up, "cancelled")
 	hold.Release()
