@@ -19,6 +19,8 @@ type subject struct {
 	name, id, text string
 	moved          bool
 	images         int
+	// destroyAsked means that a destroy has been asked for since the last up. It may end a park that passes it.
+	destroyAsked bool
 	// promises are kept by what they are about. A later action that may change the same thing takes a promise's place.
 	promises map[aspect]promise
 }
@@ -150,6 +152,10 @@ func (tr *trial) up(s *subject) (string, bool) {
 	tr.cloud.Control(fmt.Sprintf(`{"failNextOperation": %t}`, tr.dice.IntN(8) == 0))
 	run, accepted := operation("up")(tr, s)
 	if accepted {
+		if s.destroyAsked {
+			s.forget(itsPark)
+		}
+		s.destroyAsked = false
 		s.forget(itsCount, itsExistence)
 		s.promiseImage(run, image)
 	}
@@ -184,6 +190,7 @@ func (tr *trial) makeDrift(s *subject) (string, bool) {
 func (tr *trial) destroy(s *subject) (string, bool) {
 	run, accepted := operation("destroy")(tr, s)
 	if accepted {
+		s.destroyAsked = true
 		s.forget(itsCount, itsPark, itsRevision)
 		s.promises[itsExistence] = promise{run: run, what: "is gone", holds: func(live truth, _ testbed.Run) bool { return live.resources == nil }}
 	}
