@@ -73,7 +73,8 @@ func Open(ctx context.Context, address string) (*Store, error) {
 	}
 	// River logs only what it also returns, until it has workers.
 	if err = s.migrate(ctx); err == nil {
-		s.jobs, err = s.NewJobClient(&river.Config{Logger: slog.New(slog.DiscardHandler)})
+		// River tells workers of only one new job in each cooldown. Any other waits a second for their next poll.
+		s.jobs, err = s.NewJobClient(&river.Config{Logger: slog.New(slog.DiscardHandler), FetchCooldown: river.FetchCooldownMin})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", s.Name, err), s.Close())
