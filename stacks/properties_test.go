@@ -37,10 +37,10 @@ func linesOf(changes []event.PropertyChange) (lines []string) {
 // in their own, zeros filled in or left out, and refreshed inputs that are whole or have lost entries.
 func TestTheChangeListIsTheSameWhateverShapeAProviderGives(t *testing.T) {
 	const (
-		secretEnv = `{"name": "HF_TOKEN", "valueSource": {"secretKeyRef": {"secret": "hf"}}}`
-		declared  = `{"t": {"envs": [{"name": "EMPTY", "value": ""}, {"name": "MODEL", "value": "m"}, ` + secretEnv + `]},
+		reference = `{"name": "HF_TOKEN", "valueSource": {"secretKeyRef": {"secret": "hf"}}}`
+		declared  = `{"t": {"envs": [{"name": "EMPTY", "value": ""}, {"name": "MODEL", "value": "m"}, ` + reference + `]},
 			"members": ["a", "b"], "scaling": {"min": 0}, "probe": {"delay": 0, "period": 9}}`
-		wanted = `{"t": {"envs": [{"name": "DEBUG", "value": "false"}, ` + secretEnv + `]},
+		wanted = `{"t": {"envs": [{"name": "DEBUG", "value": "false"}, ` + reference + `]},
 			"members": ["a", "b"], "scaling": {"min": 2}, "probe": {"delay": 0, "period": 9}}`
 	)
 	for shape, c := range map[string]struct{ refreshed, outputs string }{
@@ -52,8 +52,8 @@ func TestTheChangeListIsTheSameWhateverShapeAProviderGives(t *testing.T) {
 				{"name": "MODEL", "value": "m", "valueSource": null}]}, "members": ["b", "a"], "probe": {"delay": 0, "period": 9, "timeout": 0}}`,
 		},
 		"with zeros left out": {
-			`{"t": {"envs": [{"name": "EMPTY"}, {"name": "MODEL", "value": "m"}, ` + secretEnv + `]}, "members": ["a", "b"], "probe": {"period": 9}}`,
-			`{"uid": "u", "t": {"envs": [{"name": "EMPTY"}, {"name": "MODEL", "value": "m"}, ` + secretEnv + `]}, "members": ["a", "b"], "probe": {"period": 9}}`,
+			`{"t": {"envs": [{"name": "EMPTY"}, {"name": "MODEL", "value": "m"}, ` + reference + `]}, "members": ["a", "b"], "probe": {"period": 9}}`,
+			`{"uid": "u", "t": {"envs": [{"name": "EMPTY"}, {"name": "MODEL", "value": "m"}, ` + reference + `]}, "members": ["a", "b"], "probe": {"period": 9}}`,
 		},
 	} {
 		r, live := newReporter(Request{}, nil), stateOf(t, c.refreshed, c.outputs)
