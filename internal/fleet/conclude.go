@@ -81,7 +81,8 @@ func (f *Fleet) endChange(ctx context.Context, c *change, run model.Run, stack *
 		return err
 	}
 	noteDeployed(&stack.Serving, run, made, outcome.Pin)
-	if stack.AsFound = outcome.AsFound; run.Cause == model.CauseTakeover {
+	stack.AsFound = outcome.AsFound
+	if run.Cause == model.CauseTakeover {
 		return c.dropUnmanaged(ctx, *stack)
 	}
 	return nil

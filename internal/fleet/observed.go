@@ -133,7 +133,12 @@ func (f *Fleet) observeSince(ctx context.Context, c *change, before model.Stack,
 		}
 		stack.Executions.Active, stack.Executions.CountedAt = count.upTo(stack.Executions), c.now
 	}
-	return f.observe(ctx, c, stack, seen, "")
+	err := f.observe(ctx, c, stack, seen, "")
+	// An execution that was started during the read may have been counted twice.
+	if stack.Executions.Admitted != before.Executions.Admitted || len(stack.Executions.Starting) != len(before.Executions.Starting) {
+		stack.Observed.NextAt, stack.DueAt = c.now, c.now
+	}
+	return err
 }
 
 // observe records a read. endingRun is the run that made it at its end, if one did. The caller stores the stack.

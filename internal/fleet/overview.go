@@ -44,11 +44,13 @@ func (f *Fleet) Overview(ctx context.Context, actor model.Actor, env, name strin
 	}
 	project, kind := stack.ResourceKey.Project(), want.Spec.Kind
 	region, resource := stack.Place()
-	if o.Previous, err = usualTarget(ctx, f.store.Reads, stack, queue); err != nil {
+	o.Previous, err = usualTarget(ctx, f.store.Reads, stack, queue)
+	if err != nil {
 		return o, err
 	}
 	o.Logs, o.Metrics = cloudnames.Console(project, region, kind, resource, "/logs"), cloudnames.Console(project, region, kind, resource, "/metrics")
-	if o.Overview, err = f.askGoogle(ctx, stack); err != nil {
+	o.Overview, err = f.askGoogle(ctx, stack)
+	if err != nil {
 		o.Overview = lastKnown(stack, want)
 		o.Failure = fromGoogle(err).Error()
 	}

@@ -76,7 +76,7 @@ func TestEachExecutionAtOnceNeedsItsOwnQuota(t *testing.T) {
 	other := func() testbed.Reply {
 		return dev.API(http.MethodPost, "/validate?env=sandbox", testbed.PoolSpec+"name: pool")
 	}
-	other().Want(http.StatusOK, "3 by sandbox/train")
+	testbed.Eventually(t, "a read has made the count exact", func() bool { return strings.Contains(other().Want(http.StatusOK).Body, "3 by sandbox/train") })
 	for _, execution := range running {
 		dev.API(http.MethodPost, executions+"/"+execution.ID+"/cancel", "").Want(http.StatusAccepted)
 	}
