@@ -96,7 +96,7 @@ func (c *Client) serving(ctx context.Context, live Live, template spec.Spec, pac
 	return serving, nil
 }
 
-// addActivity lists a job's executions only if one may be running, so that an idle job costs a scan no request.
+// addActivity lists a job's executions only if one may be running, which spares a scan one request for each idle job.
 func (c *Client) addActivity(ctx context.Context, live Live, subject Subject, reading *model.Reading, pace Pacer) error {
 	activity, before := &reading.Job, subject.Observed
 	if subject.Cron != "" && pace.Wait(ctx) == nil {
@@ -111,7 +111,8 @@ func (c *Client) addActivity(ctx context.Context, live Live, subject Subject, re
 		execution, _ := c.Execution(ctx, live.FullName(), trouble.Execution) // It failed, with or without a reason.
 		trouble.Message = cmp.Or(execution.Failure, "Google gave no reason.")
 	}
-	if activity.LatestExecution == before.LatestExecution && before.Executions == 0 && subject.Executions.Active == 0 {
+	wasIdle := before.Executions == 0 && subject.Executions.Active == 0
+	if wasIdle && activity.LatestExecution == before.LatestExecution && !activity.LatestHasNotEnded {
 		return nil
 	}
 	if err := pace.Wait(ctx); err != nil {

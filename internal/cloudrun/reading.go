@@ -211,8 +211,10 @@ func readJob(job *runpb.Job, r *model.Reading) {
 		Tasks: new(max(1, int(execution.GetTaskCount()))), Parallelism: new(int(execution.GetParallelism())),
 		Retries: new(int(execution.GetTemplate().GetMaxRetries())), Timeout: durationOf(execution.GetTemplate().GetTimeout()),
 	}
-	r.Job.LatestExecution = job.GetLatestCreatedExecution().GetName()
-	if latest := job.GetLatestCreatedExecution(); latest.GetCompletionStatus() == runpb.ExecutionReference_EXECUTION_FAILED {
+	latest := job.GetLatestCreatedExecution()
+	r.Job.LatestExecution = latest.GetName()
+	r.Job.LatestHasNotEnded = latest.GetName() != "" && latest.GetCompletionTime() == nil
+	if latest.GetCompletionStatus() == runpb.ExecutionReference_EXECUTION_FAILED {
 		r.Trouble = &model.Trouble{Problem: model.ExecutionFailed, Execution: path.Base(latest.GetName()), At: timeOf(latest.GetCompletionTime())}
 	}
 }

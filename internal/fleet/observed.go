@@ -41,11 +41,10 @@ func (f *Fleet) Subject(ctx context.Context, actor model.Actor, stackID string) 
 	return subjectOf(ctx, f.store.Reads, stack)
 }
 
-// subjectOf names a job's cron only while something depends on its state, since it costs each scan a request.
+// subjectOf names a job's cron, so that each scan reads it. A cron has no generation, so only a later read corrects a stale one.
 func subjectOf(ctx context.Context, db store.Reads, stack model.Stack) (cloudrun.Subject, error) {
 	subject := cloudrun.Subject{Stack: stack}
-	inDoubt := !stack.Observed.Known() || stack.Observed.Outdated || stack.Recount || stack.Restored || stack.HalfFinished()
-	if stack.Spec.Kind != spec.KindJob || (stack.Intent != model.IntentParked && !inDoubt) {
+	if stack.Spec.Kind != spec.KindJob {
 		return subject, nil
 	}
 	want, err := wantOf(ctx, db, stack)

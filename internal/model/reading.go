@@ -51,7 +51,9 @@ type ServingRevision struct {
 type JobActivity struct {
 	// Executions counts those that have not ended, and Tasks how many tasks they run at once.
 	Executions, Tasks int
+	// LatestExecution is the newest of all. LatestHasNotEnded is the job's own word on it, which a stale list may contradict.
 	LatestExecution   string
+	LatestHasNotEnded bool
 	// Cron is empty if it was not read. Schedule and TimeZone are its own.
 	Cron               CronState
 	Schedule, TimeZone string

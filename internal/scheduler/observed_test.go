@@ -86,6 +86,44 @@ func (s site) spoilEngineRead(pathEnds ...string) {
 	})
 }
 
+func TestAScanCorrectsAStaleReadOfAJob(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, cronJob, "")
+	s.cloud.Control(`{"executionSeconds": 3600}`)
+	s.Await(s.Start("app", "up"), "succeeded")
+	stack := s.Stack("app")
+	cron := s.cloud.Cron(stack).GetName()
+
+	// A deep check reads the cron while it is paused. Only scans follow.
+	_, err := s.cloud.Scheduler.PauseJob(t.Context(), &schedulerpb.PauseJobRequest{Name: cron})
+	testbed.Check(t, err)
+	s.Await(s.Start("app", "drift"), "succeeded")
+	_, err = s.cloud.Scheduler.ResumeJob(t.Context(), &schedulerpb.ResumeJobRequest{Name: cron})
+	testbed.Check(t, err)
+	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "/stoker-"+stack.ID, testbed.StaleRead)
+	s.Scan("")
+	s.proxy.Heal()
+	s.Scan("")
+	same(t, "whether a job whose cron fires is off", s.Stack("app").Observed.Off, false)
+
+	// An execution that ends gives the proxy a list in which nothing runs.
+	executions := "/stacks/sandbox/app/executions"
+	first := testbed.Decode[testbed.Execution](s.API(http.MethodPost, executions, "").Want(http.StatusAccepted))
+	s.API(http.MethodPost, executions+"/"+first.ID+"/cancel", "").Want(http.StatusAccepted)
+	testbed.Eventually(t, "the first execution is seen to have ended", func() bool {
+		s.Scan("")
+		return s.Stack("app").Observed.Executions == 0
+	})
+	_, err = s.cloud.Scheduler.RunJob(t.Context(), &schedulerpb.RunJobRequest{Name: cron})
+	testbed.Check(t, err)
+	s.proxy.SpoilNext(testbed.Always, http.MethodGet, "/executions", testbed.StaleRead)
+	s.Scan("")
+	same(t, "the executions in a stale list", s.Stack("app").Observed.Executions, 0)
+	s.proxy.Heal()
+	s.Scan("")
+	same(t, "the executions after the next scan", s.Stack("app").Observed.Executions, 1)
+}
+
 func TestAStray404LeavesNoCronAndNoSecondWorkload(t *testing.T) {
 	t.Parallel()
 	s := deployedSite(t, cronJob)
