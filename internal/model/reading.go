@@ -51,8 +51,9 @@ type ServingRevision struct {
 type JobActivity struct {
 	// Executions counts those that have not ended, and Tasks how many tasks they run at once.
 	Executions, Tasks int
-	// LatestExecution is the newest of all. LatestHasNotEnded is the job's own word on it, which a stale list may contradict.
-	LatestExecution   string
+	// LatestExecution names the newest execution.
+	LatestExecution string
+	// LatestHasNotEnded is read from the job itself, so it holds even if a stale list of executions lacks the newest.
 	LatestHasNotEnded bool
 	// Cron is empty if it was not read. Schedule and TimeZone are its own.
 	Cron               CronState

@@ -88,9 +88,8 @@ func (s site) spoilEngineRead(pathEnds ...string) {
 
 func TestAScanCorrectsAStaleReadOfAJob(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, cronJob, "")
+	s := deployedSite(t, cronJob)
 	s.cloud.Control(`{"executionSeconds": 3600}`)
-	s.Await(s.Start("app", "up"), "succeeded")
 	stack := s.Stack("app")
 	cron := s.cloud.Cron(stack).GetName()
 
@@ -107,9 +106,8 @@ func TestAScanCorrectsAStaleReadOfAJob(t *testing.T) {
 	same(t, "whether a job whose cron fires is off", s.Stack("app").Observed.Off, false)
 
 	// An execution that ends gives the proxy a list in which nothing runs.
-	executions := "/stacks/sandbox/app/executions"
-	first := testbed.Decode[testbed.Execution](s.API(http.MethodPost, executions, "").Want(http.StatusAccepted))
-	s.API(http.MethodPost, executions+"/"+first.ID+"/cancel", "").Want(http.StatusAccepted)
+	first := testbed.Decode[testbed.Execution](post(s.Client, "executions", "").Want(http.StatusAccepted))
+	post(s.Client, "executions/"+first.ID+"/cancel", "").Want(http.StatusAccepted)
 	testbed.Eventually(t, "the first execution is seen to have ended", func() bool {
 		s.Scan("")
 		return s.Stack("app").Observed.Executions == 0

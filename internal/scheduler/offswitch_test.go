@@ -207,9 +207,8 @@ func TestAParkClosesTagsAndNeedsNoPolicy(t *testing.T) {
 
 func TestAParkedJobShowsItsExecutionsUntilTheyAreCancelled(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, cronJob, "")
+	s := deployedSite(t, cronJob)
 	s.cloud.Control(`{"executionSeconds": 3600}`)
-	s.Await(s.Start("app", "up"), "succeeded")
 	stack := s.Stack("app")
 	cron := s.cloud.Cron(stack).GetName()
 	for range 2 {
