@@ -129,7 +129,7 @@ linters:
             - {pkg: github.com/stoker/stoker/internal/fleet, desc: go through api/client}
             - {pkg: github.com/stoker/stoker/internal/store, desc: go through api/client}
         fronts:
-          files: ["**/api/*.go", "**/web/*.go", "**/web/internal/**", "**/internal/slack/*.go", "!$test"]
+          files: ["**/api/*.go", "**/web/*.go", "**/web/internal/**", "**/internal/slack/*.go", "**/internal/agents/*.go", "!$test"]
           deny:
             - {pkg: github.com/stoker/stoker/internal/store, desc: go through fleet}
             - {pkg: github.com/stoker/stoker/internal/runner, desc: go through fleet}

@@ -14,7 +14,25 @@ import (
 // needsToken is true of every route but the few that it lists, so that a new route needs a token by default.
 func needsToken(request *http.Request) bool {
 	path := request.URL.Path
-	return path != "/api/openapi.json" && path != schemaPath && path != "/api/docs" && !strings.HasPrefix(path, "/api/docs/")
+	return path != "/api/openapi.json" && path != schemaPath && path != "/api/docs" && !strings.HasPrefix(path, "/api/docs/") && !isExchange(request)
+}
+
+// isExchange looks at the method too, since DELETE /tokens/{id} has the same path.
+func isExchange(request *http.Request) bool {
+	return request.Method == http.MethodPost && request.URL.Path == prefix+exchangePath
+}
+
+// limitSignIns counts each request as a step of a sign-in.
+func limitSignIns(authenticator *auth.Authenticator) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if err := authenticator.LimitSignIn(w, request); err != nil {
+				writeProblem(w, problemOf(err))
+				return
+			}
+			next.ServeHTTP(w, request)
+		})
+	}
 }
 
 // RequireToken lets a request through only with a bearer token, and gives its context the actor.

@@ -46,7 +46,7 @@ type builtSchema struct {
 func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger) http.Handler {
 	r := &routes{fleet: f, auth: authenticator, log: log}
 	router := chi.NewRouter()
-	router.Use(middleware.Maybe(RequireToken(authenticator, log), needsToken))
+	router.Use(middleware.Maybe(RequireToken(authenticator, log), needsToken), middleware.Maybe(limitSignIns(authenticator), isExchange))
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		writeProblem(w, huma.Error404NotFound("There is no such route; /api/docs lists them."))
 	})
@@ -97,7 +97,8 @@ func Handler(f *fleet.Fleet, authenticator *auth.Authenticator, log *slog.Logger
 
 func config() huma.Config {
 	c := huma.DefaultConfig("Stoker", "1")
-	c.Info.Description = "GPU workloads on Google Cloud Run. Errors are RFC 9457 problem documents."
+	c.Info.Description = "GPU workloads on Google Cloud Run. Errors are RFC 9457 problem documents. " +
+		"A bot names the person that it asks for in the header " + auth.ActingForHeader + "."
 	c.OpenAPIPath = "/api/openapi"
 	c.DocsPath = ""
 	c.SchemasPath = ""

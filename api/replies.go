@@ -37,7 +37,7 @@ func stackOf(s inventory.Stack) wire.Stack {
 	}
 	return wire.Stack{
 		Capacity: wire.CapacityOf(s.Capacity), Pin: wire.PinOf(s.Pin), Override: s.Override, Hold: s.Hold, Expiry: s.Expiry,
-		Drift: wire.FindingOf(s.Drift), NeedsAttention: s.NeedsAttention(),
+		Drift: wire.FindingOf(s.Drift), NeedsAttention: s.NeedsAttention(), Git: s.Git, Temporary: s.Temporary,
 		GPUUtilization: s.GPUUse, Idle: s.Idle, KeptUntil: s.KeptUntil, OutOfDate: s.Identity.OutOfDateReasons(), BacklogTrouble: s.BacklogTrouble(),
 		ID: s.ID, Env: s.Env, Name: s.Name, Team: s.Team, Spec: s.Spec, Version: s.Version, AppliedVersion: s.AppliedVersion,
 		Status: s.Status, Intent: s.Intent, HasResources: s.HasResources, Outputs: s.Outputs, Cost: s.Cost, LiveCost: s.LiveCost,
@@ -46,14 +46,15 @@ func stackOf(s inventory.Stack) wire.Stack {
 }
 
 type specVersion struct {
-	Version   int           `json:"version"`
-	Parent    int           `json:"parent" doc:"The version that it was made from, or 0."`
-	Spec      spec.Spec     `json:"spec"`
-	Cost      cost.Estimate `json:"cost"`
-	Author    string        `json:"author"`
-	CreatedAt time.Time     `json:"createdAt"`
+	Version   int              `json:"version"`
+	Parent    int              `json:"parent" doc:"The version that it was made from, or 0."`
+	Spec      spec.Spec        `json:"spec"`
+	Cost      cost.Estimate    `json:"cost"`
+	Author    string           `json:"author"`
+	Git       *model.GitOrigin `json:"git,omitempty" doc:"Set if the spec came from a repository."`
+	CreatedAt time.Time        `json:"createdAt"`
 }
 
 func versionOf(v specs.Version) specVersion {
-	return specVersion{v.Number, v.Parent, v.Spec, v.Cost, v.Author, v.CreatedAt}
+	return specVersion{v.Number, v.Parent, v.Spec, v.Cost, v.Author, v.Git, v.CreatedAt}
 }

@@ -22,10 +22,12 @@ import (
 const longestWait = 10 * time.Minute
 
 type runRequest struct {
-	Operation model.Operation `json:"operation" enum:"preview,up,refresh,destroy,drift" doc:"drift is the deep check."`
-	Preview   *string         `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing. If the preview is of a proposal, the up also saves that as the latest version."`
-	Spec      json.RawMessage `json:"spec,omitempty" doc:"For a preview: a proposal to preview in place of the latest version. It is a spec, or a string with a spec's YAML. Nothing is saved, and the stack need not exist."`
-	Team      string          `json:"team,omitempty" doc:"With spec: the team that would own the stack, if it is new."`
+	Operation model.Operation  `json:"operation" enum:"preview,up,refresh,destroy,drift" doc:"drift is the deep check."`
+	Preview   *string          `json:"preview,omitempty" doc:"For an up: apply this preview, or fail with stalePreview and change nothing. If the preview is of a proposal, the up also saves that as the latest version."`
+	Spec      json.RawMessage  `json:"spec,omitempty" doc:"For a preview: a proposal to preview in place of the latest version. It is a spec, or a string with a spec's YAML. Nothing is saved, and the stack need not exist."`
+	Team      string           `json:"team,omitempty" doc:"With spec: the team that would own the stack, if it is new."`
+	Git       *model.GitOrigin `json:"git,omitempty" doc:"With spec: where in git it is. Its version records that."`
+	TTL       *string          `json:"ttl,omitempty" example:"2d" doc:"For a preview or an up of a new or a temporary stack: destroy it this long after the up, and then forget it. An up has that of its preview."`
 }
 
 type startRunInput struct {
@@ -51,14 +53,16 @@ type getRunInput struct {
 
 type outline struct {
 	wire.Run
-	Title        string         `json:"title" example:"Scale to 4 for 2h"`
-	BaseVersion  int            `json:"baseVersion" doc:"The applied version that it builds on, or 0."`
-	Diff         []specChange   `json:"diff" nullable:"false" doc:"From that version, for a preview, an up or a rollback."`
-	Access       []string       `json:"access,omitempty" doc:"What that changes in the workload's access, in sentences."`
-	CostBefore   *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview or an up, the price of the applied spec, or 0 if the workload is gone. For a destroy, that of what ran."`
-	CostAfter    *cost.Estimate `json:"costAfter,omitempty" doc:"Also for a scale, once it has started."`
-	ServiceURL   string         `json:"serviceUrl,omitempty" doc:"While the version that it deployed is the applied one."`
-	RemovesParts bool           `json:"removesParts,omitempty" doc:"The preview would delete or replace something inside the workload, such as a node pool."`
+	Title             string         `json:"title" example:"Scale to 4 for 2h"`
+	BaseVersion       int            `json:"baseVersion" doc:"The applied version that it builds on, or 0."`
+	Diff              []specChange   `json:"diff" nullable:"false" doc:"From that version, for a preview, an up or a rollback."`
+	Access            []string       `json:"access,omitempty" doc:"What that changes in the workload's access, in sentences."`
+	CostBefore        *cost.Estimate `json:"costBefore,omitempty" doc:"For a preview or an up, the price of the applied spec, or 0 if the workload is gone. For a destroy, that of what ran."`
+	CostAfter         *cost.Estimate `json:"costAfter,omitempty" doc:"Also for a scale, once it has started."`
+	ServiceURL        string         `json:"serviceUrl,omitempty" doc:"While the version that it deployed is the applied one."`
+	RemovesParts      bool           `json:"removesParts,omitempty" doc:"The preview would delete or replace something inside the workload, such as a node pool."`
+	WouldBeRefused    string         `json:"wouldBeRefused,omitempty" doc:"For a preview: why its up would be refused now."`
+	WouldNeedApproval []string       `json:"wouldNeedApproval,omitempty" doc:"For a preview: why the policy would have its up approved."`
 }
 
 type cancelInput struct {
@@ -81,10 +85,16 @@ func (r *routes) addRunRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		if in.Body.Spec != nil {
-			return started(r.previewProposal(ctx, actor, t, in))
+		ttl, err := span(in.Body.TTL, "ttl")
+		switch {
+		case err != nil:
+			return nil, err
+		case in.Body.Spec != nil:
+			return started(r.previewProposal(ctx, actor, t, in, ttl))
+		case in.Body.Git != nil:
+			return nil, model.Errorf(model.Invalid, "git says where a spec is from, so it goes with spec.").At("git")
 		}
-		request := runs.Request{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey}
+		request := runs.Request{Env: in.Env, Name: in.Name, Operation: in.Body.Operation, IdempotencyKey: in.IdempotencyKey, TTL: ttl}
 		if in.Body.Preview != nil {
 			// An unset shell variable must not turn a checked deployment into an unchecked one.
 			request.PreviewID = *in.Body.Preview
@@ -120,7 +130,11 @@ func (r *routes) addRunRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return &reply[outline]{outline{wire.RunOf(o.Run), runtype.Title(o.Run), o.BaseVersion, changesOf(o.Diff), o.Access, o.Before, o.After, o.ServiceURL, o.RemovesParts}}, nil
+			return &reply[outline]{outline{
+				Run: wire.RunOf(o.Run), Title: runtype.Title(o.Run), BaseVersion: o.BaseVersion, Diff: changesOf(o.Diff), Access: o.Access,
+				CostBefore: o.Before, CostAfter: o.After, ServiceURL: o.ServiceURL, RemovesParts: o.RemovesParts,
+				WouldBeRefused: cmp.Or(o.Obstacle, &model.Error{}).Message, WouldNeedApproval: o.WouldNeedApproval,
+			}}, nil
 		})
 
 	register(r, huma.Operation{
@@ -132,7 +146,7 @@ func (r *routes) addRunRoutes() {
 	})
 }
 
-func (r *routes) previewProposal(ctx context.Context, actor model.Actor, t *runtype.Type, in *startRunInput) (model.Run, error) {
+func (r *routes) previewProposal(ctx context.Context, actor model.Actor, t *runtype.Type, in *startRunInput, ttl time.Duration) (model.Run, error) {
 	if !t.Previews || in.Body.Preview != nil {
 		return model.Run{}, model.Errorf(model.Invalid,
 			"Only a preview takes a spec, and it names no other preview. To deploy the spec, ask for an up that names its preview.").At("spec")
@@ -146,10 +160,12 @@ func (r *routes) previewProposal(ctx context.Context, actor model.Actor, t *runt
 		RunTarget: model.RunTarget{Env: in.Env, Name: in.Name, IdempotencyKey: in.IdempotencyKey},
 		Source:    source,
 		Team:      cmp.Or(in.Body.Team, in.Team),
+		Git:       in.Body.Git,
+		TTL:       ttl,
 	})
 	if refusal, refused := errors.AsType[*model.Error](err); refused {
 		for i, fault := range refusal.Faults {
-			if fault.Path != "team" { // The request's only other field that can be at fault.
+			if fault.Path != "team" && !strings.HasPrefix(fault.Path, "git.") { // The request's other fields that can be at fault.
 				refusal.Faults[i].Path = strings.TrimSuffix("spec."+fault.Path, ".")
 			}
 		}

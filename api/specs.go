@@ -37,6 +37,7 @@ type validation struct {
 	Cost     cost.Estimate `json:"cost" doc:"An estimate at list price, in US dollars."`
 	Approval []string      `json:"approval,omitempty" doc:"With env: why deploying it would need approval."`
 	Access   []string      `json:"access,omitempty" doc:"With env: what deploying it would change in the workload's access, in sentences."`
+	Excess   *model.Excess `json:"excess,omitempty" doc:"With env: the limit for which a deployment would be refused. It is among the warnings too."`
 }
 
 type validateInput struct {
@@ -88,7 +89,7 @@ func (r *routes) addSpecRoutes() {
 		MaxBodyBytes: spec.MaxBytes,
 	}, func(ctx context.Context, actor model.Actor, in *validateInput) (*reply[validation], error) {
 		checked, err := r.fleet.Specs.Check(ctx, actor, specs.SaveRequest{Env: in.Env, Team: in.Team, Source: sourceOf(in.ContentType, in.RawBody, "")})
-		body := validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost, checked.Approval, checked.Access}
+		body := validation{checked.Spec, warningsOf(checked.Warnings), checked.Cost, checked.Approval, checked.Access, checked.Excess}
 		return &reply[validation]{body}, explainCurl(err, model.Malformed, in.ContentType, in.RawBody)
 	})
 

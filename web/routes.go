@@ -145,6 +145,7 @@ func signedInRoutes(r chi.Router, p *portal.Portal) {
 	r.Get("/tokens", p.Handle(access.ShowTokens))
 	r.Post("/tokens", p.Handle(access.CreateToken))
 	r.Post("/tokens/{id}/revoke", p.Handle(access.RevokeToken))
+	r.Post("/tokens/{id}/transfer", p.Handle(access.TransferToken))
 	r.Get("/users", p.Handle(access.ShowUsers))
 	r.Post("/users", p.Handle(access.ChangeUser))
 	r.Get(portal.SuspendedPath, p.Handle(access.ShowSuspended))

@@ -42,15 +42,23 @@ const (
 type Client struct {
 	// URL has no path, as in https://stoker.example.com.
 	URL, Token string
+	// NewToken, if set, gets a token in place of Token: at the first request, and again when the server refuses the last.
+	// In a CI job it calls [Client.Exchange].
+	NewToken func(context.Context) (string, error)
+	// ActingFor is the address of the person for whom a bot asks. That person cannot approve what it asks for.
+	ActingFor string
 	// IAPToken, if set, takes each request through Identity-Aware Proxy. It is called again when its token has expired.
 	IAPToken IAPTokenFunc
 	// RetryFor is how long a request is retried. Zero means 5 minutes.
 	RetryFor time.Duration
 	// OnRetry, if set, is called with the cause before each retry.
 	OnRetry func(error)
+	// OnWarning, if set, is called with each reply's warning, such as that the token will soon be suspended.
+	OnWarning func(string)
 
-	answered atomic.Bool
-	iapToken atomic.Pointer[string]
+	newestToken atomic.Pointer[string]
+	answered    atomic.Bool
+	iapToken    atomic.Pointer[string]
 }
 
 // Error is the server's refusal of a request.
@@ -101,6 +109,8 @@ type request struct {
 	method, path string
 	body         []byte
 	header       http.Header
+	// isAtRoot means that path is not under /api/v1. A request that isAnonymous carries no token of Stoker's.
+	isAtRoot, isAnonymous bool
 }
 
 func get(path string, query url.Values) request {
@@ -109,17 +119,34 @@ func get(path string, query url.Values) request {
 
 func post[T any](path string, body T) request {
 	data, _ := json.Marshal(body) // Text and numbers always encode.
-	return request{http.MethodPost, path, data, http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {rand.Text()}}}
+	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {rand.Text()}}
+	return request{method: http.MethodPost, path: path, body: data, header: header}
 }
+
+func put[T any](path string, body T) request {
+	r := post(path, body)
+	r.method = http.MethodPut
+	return r
+}
+
+func remove(path string) request { return request{method: http.MethodDelete, path: path} }
 
 // do sends a request once, and returns whatever answers it. iapToken may be empty.
 func (c *Client) do(ctx context.Context, r request, iapToken string) (*http.Response, error) {
-	sent, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.URL, "/")+"/api/v1"+r.path, bytes.NewReader(r.body))
+	if !r.isAtRoot {
+		r.path = "/api/v1" + r.path
+	}
+	sent, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.URL, "/")+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, backoff.Permanent(err)
 	}
 	maps.Copy(sent.Header, r.header)
-	sent.Header.Set("Authorization", "Bearer "+c.Token)
+	if !r.isAnonymous {
+		sent.Header.Set("Authorization", "Bearer "+*cmp.Or(c.newestToken.Load(), &c.Token))
+	}
+	if c.ActingFor != "" {
+		sent.Header.Set("Stoker-Acting-For", c.ActingFor)
+	}
 	if iapToken != "" { // IAP takes this header for itself, and then leaves Authorization alone.
 		sent.Header.Set("Proxy-Authorization", "Bearer "+iapToken)
 	}
@@ -132,7 +159,25 @@ func (c *Client) do(ctx context.Context, r request, iapToken string) (*http.Resp
 
 // open sends a request, and returns the response if it is a success. An error that a retry would not fix is
 // wrapped in a backoff.PermanentError.
-func (c *Client) open(ctx context.Context, r request) (response *http.Response, err error) {
+func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
+	if c.NewToken == nil || r.isAnonymous {
+		return c.openOnce(ctx, r)
+	}
+	if c.newestToken.Load() != nil {
+		response, err := c.openOnce(ctx, r)
+		if refusal, refused := errors.AsType[*Error](err); !refused || refusal.Status != http.StatusUnauthorized {
+			return response, err
+		}
+	}
+	token, err := c.NewToken(ctx)
+	if err != nil {
+		return nil, backoff.Permanent(err)
+	}
+	c.newestToken.Store(&token)
+	return c.openOnce(ctx, r)
+}
+
+func (c *Client) openOnce(ctx context.Context, r request) (response *http.Response, err error) {
 	if c.IAPToken != nil {
 		response, err = c.doThroughIAP(ctx, r)
 	} else {
@@ -140,6 +185,9 @@ func (c *Client) open(ctx context.Context, r request) (response *http.Response, 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if warning := response.Header.Get("Stoker-Warning"); warning != "" && c.OnWarning != nil {
+		c.OnWarning(warning)
 	}
 	contentType := response.Header.Get("Content-Type")
 	// The API never answers with a page. A proxy's sign-in page may have the status 200.
@@ -211,6 +259,12 @@ func call[T any, P reply[T]](ctx context.Context, c *Client, r request) (*T, err
 	return decode[T, P](data)
 }
 
+// ask is for a request whose reply has no body.
+func (c *Client) ask(ctx context.Context, r request) error {
+	_, err := c.send(ctx, r)
+	return err
+}
+
 // page is one page of a list.
 type page struct {
 	Raw
@@ -252,7 +306,9 @@ func list[T any, P reply[T]](ctx context.Context, c *Client, path string, query 
 // Identity is the owner of a token, with the environments that the token can see.
 type Identity struct {
 	Raw
-	Name         string   `json:"name"`
+	Name   string `json:"name"`
+	Person string `json:"person"`
+	Rights
 	Environments []string `json:"environments"`
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/url"
+	"strconv"
 )
 
 // CostQuery asks for a month's costs. Its zero value is the present month, by team.
@@ -48,4 +49,19 @@ func (c *Client) Costs(ctx context.Context, q CostQuery) (*Costs, error) {
 // CostsCSV is Costs for a spreadsheet.
 func (c *Client) CostsCSV(ctx context.Context, q CostQuery) ([]byte, error) {
 	return c.send(ctx, q.request("csv"))
+}
+
+// Spend is Stoker's estimate for one team and day, from the counts that ran.
+type Spend struct {
+	Raw
+	Day   string  `json:"day"`
+	Team  string  `json:"team"`
+	Min   float64 `json:"min"`
+	Max   float64 `json:"max"`
+	Saved float64 `json:"saved"`
+}
+
+// Spend covers the last days, up to today.
+func (c *Client) Spend(ctx context.Context, days int) ([]*Spend, error) {
+	return list[Spend](ctx, c, "/spend", url.Values{"days": {strconv.Itoa(days)}}, 0)
 }

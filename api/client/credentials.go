@@ -24,12 +24,10 @@ func (c *Client) SuspendedCredentials(ctx context.Context) ([]*SuspendedCredenti
 
 // ConfirmCredentials lets suspended credentials work again.
 func (c *Client) ConfirmCredentials(ctx context.Context, ids ...string) error {
-	_, err := c.send(ctx, post("/credentials/confirm", map[string][]string{"ids": ids}))
-	return err
+	return c.ask(ctx, post("/credentials/confirm", map[string][]string{"ids": ids}))
 }
 
 // RevokeCredentials ends suspended credentials for good.
 func (c *Client) RevokeCredentials(ctx context.Context, ids ...string) error {
-	_, err := c.send(ctx, post("/credentials/revoke", map[string][]string{"ids": ids}))
-	return err
+	return c.ask(ctx, post("/credentials/revoke", map[string][]string{"ids": ids}))
 }

@@ -29,11 +29,12 @@ type Scan struct {
 type Finding struct {
 	Stack string `json:"stack"`
 	// Status is unchecked, clean, drifted, missing, or unknown if the check failed. Error then says why.
-	Status    string         `json:"status"`
-	Error     string         `json:"error"`
-	Fields    []Field        `json:"fields"`
-	ChangedBy string         `json:"changedBy"`
-	Health    *HealthProblem `json:"health"`
+	Status      string         `json:"status"`
+	Error       string         `json:"error"`
+	Fields      []Field        `json:"fields"`
+	Fingerprint string         `json:"fingerprint"`
+	ChangedBy   string         `json:"changedBy"`
+	Health      *HealthProblem `json:"health"`
 }
 
 // Field is a setting that has drifted. Want or Live is nil where the setting is absent.
@@ -74,4 +75,41 @@ func (c *Client) Scan(ctx context.Context, env, ref string) (*Scan, error) {
 		scan, err = call[Scan](ctx, c, get("/drift/scans/"+url.PathEscape(scan.ID), url.Values{"wait": {"30s"}}))
 	}
 	return scan, err
+}
+
+// Findings returns what the last checks found, and starts none. Only the lists of the Scan are set.
+func (c *Client) Findings(ctx context.Context) (*Scan, error) {
+	return call[Scan](ctx, c, get("/drift", nil))
+}
+
+// Resolution chooses among a stack's drifted fields.
+type Resolution struct {
+	// Fields are paths. None means all that are not accepted.
+	Fields []string `json:"fields,omitempty"`
+	// Fingerprint is the finding's. If it is set, the request is refused once the finding has changed.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Until or For says how long AcceptDrift accepts them.
+	Until *string `json:"until,omitempty"`
+	For   *string `json:"for,omitempty"`
+}
+
+// Resolved is a stack after a resolution. If that awaits approval, Run is set, and nothing has changed yet.
+type Resolved struct {
+	Stack
+	Run *Run `json:"run"`
+}
+
+// RevertDrift gives fields their desired values.
+func (c *Client) RevertDrift(ctx context.Context, ref string, chosen Resolution) (*Run, error) {
+	return call[Run](ctx, c, post(stackPath(ref)+"/drift/revert", chosen))
+}
+
+// AdoptDrift saves their live values as a new version.
+func (c *Client) AdoptDrift(ctx context.Context, ref string, chosen Resolution) (*Resolved, error) {
+	return call[Resolved](ctx, c, post(stackPath(ref)+"/drift/adopt", chosen))
+}
+
+// AcceptDrift lets them keep their live values for a while.
+func (c *Client) AcceptDrift(ctx context.Context, ref string, chosen Resolution) (*Resolved, error) {
+	return call[Resolved](ctx, c, post(stackPath(ref)+"/drift/accept", chosen))
 }

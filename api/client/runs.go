@@ -49,6 +49,7 @@ type Run struct {
 	Revision    string        `json:"revision"`
 	Warnings    []string      `json:"warnings"`
 	RequestedBy string        `json:"requestedBy"`
+	ActingFor   string        `json:"actingFor"`
 	CreatedAt   time.Time     `json:"createdAt"`
 }
 
@@ -99,6 +100,9 @@ type Outline struct {
 	ServiceURL string   `json:"serviceUrl"`
 	// RemovesParts is set for a preview that would delete or replace something inside the workload, such as a node pool.
 	RemovesParts bool `json:"removesParts"`
+	// WouldBeRefused and WouldNeedApproval are the policy's verdict on deploying a preview.
+	WouldBeRefused    string   `json:"wouldBeRefused"`
+	WouldNeedApproval []string `json:"wouldNeedApproval"`
 }
 
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
@@ -116,8 +120,25 @@ func (c *Client) Propose(ctx context.Context, ref, team string, text []byte) (*R
 	if err != nil {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
-	body := map[string]string{"operation": "preview", "spec": string(text), "team": team}
-	return call[Run](ctx, c, post(stackPath(ref)+"/runs", body))
+	return c.Preview(ctx, ref, PreviewRequest{Spec: new(string(text)), Team: team})
+}
+
+// PreviewRequest has all that a preview can be asked for. Its zero value previews the latest version.
+type PreviewRequest struct {
+	// Spec and Team are as for Propose. Git is where the spec is from, and passes to its version.
+	Spec *string    `json:"spec,omitempty"`
+	Team string     `json:"team,omitempty"`
+	Git  *GitOrigin `json:"git,omitempty"`
+	// TTL, as in 2d, has the stack destroyed that long after the preview is deployed, and then forgotten.
+	TTL *string `json:"ttl,omitempty"`
+}
+
+// Preview starts a preview.
+func (c *Client) Preview(ctx context.Context, ref string, preview PreviewRequest) (*Run, error) {
+	return call[Run](ctx, c, post(stackPath(ref)+"/runs", struct {
+		Operation string `json:"operation"`
+		PreviewRequest
+	}{"preview", preview}))
 }
 
 // Apply starts an up that makes exactly the changes of a preview, or fails without making any. If the preview came from
@@ -162,6 +183,30 @@ func (c *Client) Runs(ctx context.Context, ref string, count int) ([]*Run, error
 // Approvals lists the runs that await approval, oldest first.
 func (c *Client) Approvals(ctx context.Context) ([]*Run, error) {
 	return list[Run](ctx, c, "/approvals", url.Values{}, 0)
+}
+
+// ApprovalRequest is a run that needs approval, or has had it.
+type ApprovalRequest struct {
+	Run
+	Diff []event.PropertyChange `json:"diff"`
+	// Obstacle is why the token may not approve it. It is empty if it may.
+	Obstacle string `json:"obstacle"`
+}
+
+// Approval describes a run for its approver.
+func (c *Client) Approval(ctx context.Context, id string) (*ApprovalRequest, error) {
+	return call[ApprovalRequest](ctx, c, get(runPath(id)+"/approval", nil))
+}
+
+// Await returns a run once it has ended. Unless throughApproval is set, it also returns one that awaits approval.
+func (c *Client) Await(ctx context.Context, id string, throughApproval bool) (*Run, error) {
+	query := url.Values{"wait": {"30s"}, "throughApproval": {strconv.FormatBool(throughApproval)}}
+	for {
+		run, err := call[Run](ctx, c, get(runPath(id), query))
+		if err != nil || run.Status.Ended() || (run.Status == AwaitingApproval && !throughApproval) {
+			return run, err
+		}
+	}
 }
 
 // Approve lets a run go on.

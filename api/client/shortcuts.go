@@ -2,11 +2,7 @@ package client
 
 import (
 	"context"
-	"net/url"
-	"strconv"
 	"time"
-
-	"github.com/stoker/stoker/stacks/event"
 )
 
 type shortcutRequest struct {
@@ -88,24 +84,4 @@ type Revision struct {
 // Live asks Google about a stack's workload.
 func (c *Client) Live(ctx context.Context, ref string) (*Live, error) {
 	return call[Live](ctx, c, get(stackPath(ref)+"/live", nil))
-}
-
-// Comparison is two versions of a spec.
-type Comparison struct {
-	Raw
-	From Version                `json:"from"`
-	To   Version                `json:"to"`
-	Diff []event.PropertyChange `json:"diff"`
-}
-
-// Version is one saved spec.
-type Version struct {
-	Number int  `json:"version"`
-	Cost   Cost `json:"cost"`
-}
-
-// Compare returns the differences between two versions. If to is 0, it means the latest version. If from is 0, it means
-// the applied version, or the parent of the applied version if that equals to.
-func (c *Client) Compare(ctx context.Context, ref string, from, to int) (*Comparison, error) {
-	return call[Comparison](ctx, c, get(stackPath(ref)+"/diff", url.Values{"from": {strconv.Itoa(from)}, "to": {strconv.Itoa(to)}}))
 }

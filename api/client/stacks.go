@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -53,6 +54,9 @@ type Stack struct {
 	// OutOfDate says why it can no longer reach a stack that it names.
 	OutOfDate      []string        `json:"outOfDate"`
 	BacklogTrouble *BacklogTrouble `json:"backlogTrouble"`
+	// Git is set for a stack that is deployed from a repository. Temporary means that it was deployed with a TTL.
+	Git       *GitOrigin `json:"git"`
+	Temporary bool       `json:"temporary"`
 	// Warnings come from Save.
 	Warnings []Fault `json:"warnings"`
 }
@@ -158,6 +162,10 @@ type Validation struct {
 	Cost     Cost      `json:"cost"`
 	// Approval lists why deploying it would need one.
 	Approval []string `json:"approval,omitempty"`
+	// Access says in sentences what deploying it would change in the workload's access.
+	Access []string `json:"access,omitempty"`
+	// Excess is set if a deployment would be refused for a limit. A warning has it in words.
+	Excess json.RawMessage `json:"excess,omitempty"`
 }
 
 // Validate checks a spec and saves nothing. If env is set, it also applies that environment's policy.
@@ -168,5 +176,36 @@ func (c *Client) Validate(ctx context.Context, env, team string, text []byte) (*
 
 // withSpec returns a request whose body is a spec. The server also reads JSON under this content type.
 func withSpec(method, path string, query url.Values, text []byte) request {
-	return request{method, path + "?" + query.Encode(), text, http.Header{"Content-Type": {"application/yaml"}}}
+	return request{method: method, path: path + "?" + query.Encode(), body: text, header: http.Header{"Content-Type": {"application/yaml"}}}
+}
+
+// Forget removes a stack that has no resources, with its versions and runs.
+func (c *Client) Forget(ctx context.Context, ref string) error {
+	return c.ask(ctx, remove(stackPath(ref)))
+}
+
+// Clone saves a stack's latest spec as the new stack to, which is an env/name. An empty team means the original's.
+func (c *Client) Clone(ctx context.Context, ref, to, team string) (*Stack, error) {
+	env, name, _ := strings.Cut(to, "/")
+	return call[Stack](ctx, c, post(stackPath(ref)+"/clone", map[string]string{"env": env, "name": name, "team": team}))
+}
+
+// Template is a spec to start from.
+type Template struct {
+	Raw
+	Name    string `json:"name"`
+	Title   string `json:"title"`
+	Summary string `json:"summary"`
+	// Text is the file, with its comments.
+	Text string `json:"text"`
+}
+
+// Templates lists the server's templates.
+func (c *Client) Templates(ctx context.Context) ([]*Template, error) {
+	return list[Template](ctx, c, "/templates", nil, 0)
+}
+
+// Template returns one of them.
+func (c *Client) Template(ctx context.Context, name string) (*Template, error) {
+	return call[Template](ctx, c, get("/templates/"+url.PathEscape(name), nil))
 }

@@ -23,16 +23,16 @@ import (
 type commands struct {
 	cli.Commands `embed:""`
 
-	Serve     serveCommand     `cmd:"" group:"Operate" help:"Serve the portal and the API."`
-	Doctor    doctorCommand    `cmd:"" group:"Operate" help:"Check the toolchain, the data, the credentials and the permissions that serve would use."`
-	Backup    backupCommand    `cmd:"" group:"Operate" help:"Write the database, Pulumi's state and the key to one file. Stoker may be running."`
-	Restore   restoreCommand   `cmd:"" group:"Operate" help:"Fill an empty data folder or database from a backup."`
-	PulumiEnv pulumiEnvCommand `cmd:"" group:"Operate" help:"Print the variables with which the stock Pulumi CLI opens the state. They hold its passphrase."`
-	Emulator  emulatorCommand  `cmd:"" group:"Operate" help:"Serve the Cloud Run emulator alone."`
+	Serve     serveCommand     `cmd:"" group:"Operate a server" help:"Serve the portal and the API."`
+	Doctor    doctorCommand    `cmd:"" group:"Operate a server" help:"Check the toolchain, the data, the credentials and the permissions that serve would use."`
+	Backup    backupCommand    `cmd:"" group:"Operate a server" help:"Write the database, Pulumi's state and the key to one file. Stoker may be running."`
+	Restore   restoreCommand   `cmd:"" group:"Operate a server" help:"Fill an empty data folder or database from a backup."`
+	PulumiEnv pulumiEnvCommand `cmd:"" group:"Operate a server" help:"Print the variables with which the stock Pulumi CLI opens the state. They hold its passphrase."`
+	Emulator  emulatorCommand  `cmd:"" group:"Operate a server" help:"Serve the Cloud Run emulator alone."`
 	Tools     struct {
 		Install installCommand `cmd:"" help:"Install the Pulumi CLI and the Google Cloud provider."`
-	} `cmd:"" group:"Operate" help:"Manage the toolchain."`
-	Version versionCommand `cmd:"" group:"Operate" help:"Print the version and the commit of this executable."`
+	} `cmd:"" group:"Operate a server" help:"Manage the toolchain."`
+	Version versionCommand `cmd:"" group:"Operate a server" help:"Print the version and the commit of this executable."`
 }
 
 func main() {
@@ -43,11 +43,14 @@ func main() {
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv,
 		LoginFile: filepath.Join(xdg.ConfigHome, "stoker", "login.json"), SandboxDir: dataDir(os.Getenv("STOKER_DATA_DIR"), "sandbox"),
 	}
-	command := kong.Parse(new(commands),
+	parser := kong.Must(new(commands),
 		kong.Name("stoker"), kong.Description("GPU workloads on Google Cloud Run."),
 		kong.DefaultEnvars("STOKER"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(shell),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	err := command.Run()
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	shell.Complete(ctx, parser)
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
+	err = command.Run()
 	stop()
 	if code := shell.Finish(err); code != 0 {
 		os.Exit(code)

@@ -91,6 +91,9 @@ func (a *Authenticator) admit(ctx context.Context, tx *store.Tx, m match) (refus
 		refusal = errSuspended(model.Forbidden, "The account of "+user.Name)
 	default:
 		user.SignedInAt = a.config.Clock()
+		if err := keepTokensWorking(ctx, tx, user, m.aliases); err != nil {
+			return nil, err
+		}
 	}
 	if !isNew && m.known.Name != user.Name { // It stood for an object id that had not signed in.
 		if err := tx.DeleteUser(ctx, m.known.Name); err != nil {
@@ -98,6 +101,16 @@ func (a *Authenticator) admit(ctx context.Context, tx *store.Tx, m match) (refus
 		}
 	}
 	return refusal, tx.PutUser(ctx, user)
+}
+
+// keepTokensWorking follows a sign-in. It covers the tokens that the account made under an earlier address.
+func keepTokensWorking(ctx context.Context, tx *store.Tx, user model.User, aliases []model.User) error {
+	for _, alias := range append([]model.User{user}, aliases...) {
+		if err := tx.PutOffSuspension(ctx, alias.Name, user.SignedInAt.Add(model.SignInEvery)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // disabledName returns the name of a disabled user that the account has been, or whose address it has. Otherwise it

@@ -5,6 +5,7 @@
 //   - The admin token, or an API token, in an Authorization header (auth.go).
 //   - A portal session, begun with the admin token, with one click in a sandbox, or through OpenID Connect
 //     (sessions.go, oidc.go, and entra.go for Microsoft Entra ID). admission.go decides which user an account is.
+//   - A short-lived API token, which a CI job gets for its OpenID Connect token (ci.go).
 //   - A Slack account that a signed-in person has linked (chat.go).
 //
 // Tokens and sessions are stored only as keyed hashes. A person's roles are worked out from the config file on each
@@ -33,7 +34,9 @@ import (
 type Settings struct {
 	Members model.Members
 	// OIDC is nil if people cannot sign in with an account.
-	OIDC            *OIDC
+	OIDC *OIDC
+	// CIRules are in the file's order.
+	CIRules         []model.CIRule
 	SessionLifetime time.Duration
 	// SignInsPerMinute is for each client's address, and RequestsPerMinute for each token.
 	SignInsPerMinute, RequestsPerMinute int
@@ -68,6 +71,7 @@ type inForce struct {
 
 	// provider caches the result of OpenID Connect discovery.
 	provider          *atomic.Pointer[oidc.Provider]
+	ciIssuers         map[string]*ciIssuer
 	signIns, requests *httprate.RateLimiter
 }
 
@@ -97,6 +101,7 @@ func (a *Authenticator) Use(settings Settings) {
 	}
 	next.Settings = settings
 	next.provider = new(atomic.Pointer[oidc.Provider])
+	next.ciIssuers = ciIssuersOf(settings.CIRules)
 	a.inForce.Store(&next)
 }
 
@@ -138,23 +143,42 @@ func (a *Authenticator) apiToken(ctx context.Context, secret string) (model.Acto
 		return model.Actor{}, errBadToken
 	case err != nil:
 		return model.Actor{}, err
-	case status == model.TokenSuspended:
+	case status == model.TokenSuspended && token.Suspended:
 		return model.Actor{}, errSuspended(model.Unauthenticated, "That token")
+	case status == model.TokenSuspended:
+		return model.Actor{}, model.Errorf(model.Unauthenticated, "That token is suspended, because %s has not signed in to Stoker for 30 days. "+
+			"It works again once they do, or once an approver gives it to its team.", token.Maker)
 	case status != model.TokenActive:
 		return model.Actor{}, model.Errorf(model.Unauthenticated, "That token is %s.", status)
 	}
-	maker, err := a.currentActor(ctx, token.Maker, model.ViaAPI)
-	actor := token.Actor(maker)
+	actor, err := a.actorOfToken(ctx, token)
 	if err != nil {
 		return model.Actor{}, err
-	}
-	if !actor.HasRole() {
-		return model.Actor{}, a.errMakerHasNoRole(ctx, token)
 	}
 	if now.Sub(token.UsedAt) >= time.Minute { // Otherwise every read would queue behind the writes.
 		err = a.store.InTx(ctx, func(tx *store.Tx) error { return tx.MarkTokenUsed(ctx, token.ID, now) })
 	}
 	return actor, err
+}
+
+// actorOfToken gives a token the rights that its owner has now.
+func (a *Authenticator) actorOfToken(ctx context.Context, token model.Token) (model.Actor, error) {
+	switch token.Owner {
+	case model.OwnedByCI:
+		return a.actorOfCIJob(token)
+	case model.OwnedByTeam:
+		if !a.settings().Members.Allows(token.Team) {
+			return model.Actor{}, model.Errorf(model.Unauthenticated, "That token's team no longer exists.")
+		}
+		return token.Actor(model.System), nil
+	default:
+		maker, err := a.currentActor(ctx, token.Maker, model.ViaAPI)
+		actor := token.Actor(maker)
+		if err == nil && !actor.HasRole() {
+			err = a.errMakerHasNoRole(ctx, token)
+		}
+		return actor, err
+	}
 }
 
 func (a *Authenticator) errMakerHasNoRole(ctx context.Context, token model.Token) error {

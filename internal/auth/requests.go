@@ -55,8 +55,47 @@ func (a *Authenticator) ByBearer(w http.ResponseWriter, r *http.Request) (_ *htt
 	case a.settings().requests.OnLimit(w, r, actor.Name):
 		return nil, nil, model.Errorf(model.Busy, "This token has passed its limit of %d requests a minute.", a.settings().RequestsPerMinute)
 	}
+	actor.ActsFor, err = a.actsFor(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !actor.SuspendsAt.IsZero() && actor.SuspendsAt.Sub(a.config.Clock()) <= model.SuspensionWarning {
+		w.Header().Set(WarningHeader, model.SuspensionText("This token", actor.Maker, actor.SuspendsAt))
+	}
 	r, done = a.authenticated(r, actor, secret, a.Token)
 	return r, done, nil
+}
+
+// The headers that Stoker adds to HTTP's own.
+const (
+	// ActingForHeader names the person for whom a bot asks.
+	ActingForHeader = "Stoker-Acting-For"
+	// WarningHeader has a sentence that the token's holder should see.
+	WarningHeader = "Stoker-Warning"
+)
+
+// actsFor refuses a name that could be nobody's, such as a handle in a chat. That person would still be able to approve.
+func (a *Authenticator) actsFor(r *http.Request) (string, error) {
+	given := r.Header.Values(ActingForHeader)
+	if len(given) == 0 {
+		return "", nil
+	}
+	name, isEmail := model.ParseEmail(strings.Join(given, ","))
+	if isEmail {
+		return name, nil
+	}
+	user, err := userIfAny(r.Context(), a.store.Reads, name)
+	if err == nil && user.Name == "" {
+		err = model.Errorf(model.Invalid, "The person to act for, in %s, must be one email address or the name of a user.", ActingForHeader)
+	}
+	return user.Name, err
+}
+
+// hasSameRights overlooks what gives no right.
+func hasSameRights(now, before model.Actor) bool {
+	now.ActsFor = before.ActsFor
+	now.SuspendsAt = before.SuspendsAt
+	return reflect.DeepEqual(now, before)
 }
 
 // BySession is ByBearer for a session's secret.
@@ -92,7 +131,7 @@ func (a *Authenticator) authenticated(
 			}
 			if now, err := identify(ctx, secret); model.Is(err, model.Unauthenticated) {
 				cancel(err)
-			} else if err == nil && !reflect.DeepEqual(now, actor) {
+			} else if err == nil && !hasSameRights(now, actor) {
 				cancel(model.Errorf(model.Unauthenticated, "Your rights have changed. Ask again."))
 			}
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 type accessCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Remote remoteFlags `embed:""`
 }
 

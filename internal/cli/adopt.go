@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stoker/stoker/api/client"
 	"github.com/stoker/stoker/internal/view/words"
@@ -202,31 +201,27 @@ func (s *session) adoptionResult(ctx context.Context, item client.AdoptionResult
 		return "run " + item.Run, true, nil
 	}
 	s.setStatus("Adopting " + item.Stack)
-	outline, err := s.awaitQuietly(ctx, item.Run)
+	run, err := s.Await(ctx, item.Run, true)
 	switch {
 	case err != nil:
 		return "", false, err
-	case outline.Status == client.Succeeded:
+	case run.Status == client.Succeeded:
 		return "adopted", true, nil
-	case outline.Error != nil:
-		return fmt.Sprintf("%s: %s", outline.Status, outline.Error.Message), false, nil
+	case run.Error != nil:
+		return fmt.Sprintf("%s: %s", run.Status, run.Error.Message), false, nil
 	default:
-		return string(outline.Status), false, nil
+		return string(run.Status), false, nil
 	}
 }
 
-// awaitQuietly waits for a run to end, and prints none of its events.
-func (s *session) awaitQuietly(ctx context.Context, id string) (*client.Outline, error) {
-	const pause = 500 * time.Millisecond
-	for {
-		outline, err := s.Outline(ctx, id)
-		if err != nil || outline.Status.Ended() {
-			return outline, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pause):
-		}
+func (s *screen) printFileWarnings(path string, warnings []client.Fault) {
+	for _, warning := range warnings {
+		s.warnf("%s: warning: %s", path, oneLine(faultText(warning)))
+	}
+}
+
+func (s *screen) listFaults(path string, faults []client.Fault) {
+	for _, fault := range faults {
+		s.warnf("%s: %s", path, oneLine(faultText(fault)))
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 type backlogCommand struct {
-	Stack  string      `arg:"" help:"As in prod/transcriber, or transcriber if only one environment has it."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/transcriber, or transcriber if only one environment has it."`
 	Since  string      `default:"24h" help:"The time that the saving is for, up to 7d."`
 	Remote remoteFlags `embed:""`
 }
@@ -53,7 +53,7 @@ func (s *screen) printBacklogTrouble(stack *client.Stack) {
 }
 
 type reportCommand struct {
-	Stack    string        `arg:"" help:"With its environment, as in prod/transcriber."`
+	Stack    string        `arg:"" predictor:"stack" help:"With its environment, as in prod/transcriber."`
 	Messages int           `arg:"" help:"Those that wait, and those that a worker has taken."`
 	Oldest   time.Duration `help:"The age of the oldest, as in 90s."`
 	Remote   remoteFlags   `embed:""`

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/stoker/stoker/api/client"
 	"github.com/stoker/stoker/internal/httputil/loopback"
@@ -23,6 +24,9 @@ type remoteFlags struct {
 	Env  string `short:"e" help:"The environment of a stack that is named without one."`
 	JSON bool   `help:"Print the API's JSON, and no progress."`
 
+	ActingFor *string `placeholder:"EMAIL" help:"For a bot: the person that it asks for. That is audited, and the person cannot approve the request."`
+
+	CI  ciFlags  `embed:""`
 	IAP iapFlags `embed:""`
 }
 
@@ -35,15 +39,13 @@ type session struct {
 
 // connect finds the server and its token, and runs work in a session.
 func (r remoteFlags) connect(shell *Shell, work func(*session) error) error {
-	found, err := shell.findServer(r.URL, r.IAP.login())
+	api, err := r.client(shell)
 	if err != nil {
 		return err
 	}
-	s := &session{
-		Client: found.client(),
-		screen: newScreen(shell, r.JSON),
-		env:    strings.ToLower(strings.TrimSpace(r.Env)),
-	}
+	s := &session{Client: api, screen: newScreen(shell, r.JSON), env: strings.ToLower(strings.TrimSpace(r.Env))}
+	var warned sync.Once
+	s.OnWarning = func(warning string) { warned.Do(func() { s.warnf("warning: %s", warning) }) }
 	defer s.close()
 	s.OnRetry = s.reconnecting
 	err = work(s)
@@ -53,10 +55,41 @@ func (r remoteFlags) connect(shell *Shell, work func(*session) error) error {
 	return err
 }
 
+// client falls back on a CI job's own identity, if there is no token.
+func (r remoteFlags) client(shell *Shell) (*client.Client, error) {
+	found, err := shell.findServer(r.URL, r.IAP.login())
+	api := found.client()
+	if _, lacksToken := errors.AsType[noTokenError](err); lacksToken {
+		api.NewToken, err = r.CI.tokens(shell, api, err)
+	}
+	if r.ActingFor != nil {
+		api.ActingFor = strings.TrimSpace(*r.ActingFor)
+		if api.ActingFor == "" { // A shell variable that is not set must not let that person approve.
+			return nil, errors.New("--acting-for is empty; give the person's address, or leave it out")
+		}
+	}
+	return api, err
+}
+
 // withStack is connect for a command that works on one existing stack.
 func (r remoteFlags) withStack(ctx context.Context, shell *Shell, name string, work func(*session, *client.Stack) error) error {
 	return r.connect(shell, func(s *session) error {
 		stack, err := s.stack(ctx, name)
+		if err != nil {
+			return err
+		}
+		return work(s, stack)
+	})
+}
+
+// withExactStack is withStack for a change that must not land in another environment than the one that was meant.
+func (r remoteFlags) withExactStack(ctx context.Context, shell *Shell, name string, work func(*session, *client.Stack) error) error {
+	return r.connect(shell, func(s *session) error {
+		ref, err := s.exactRef(ctx, name)
+		if err != nil {
+			return err
+		}
+		stack, err := s.Find(ctx, ref)
 		if err != nil {
 			return err
 		}
@@ -92,6 +125,14 @@ func parseAddress(typed string) (string, error) {
 	return address.Scheme + "://" + strings.ToLower(address.Host), nil
 }
 
+var errNoServer = errors.New("no sandbox runs on this machine; run stoker login, or set STOKER_URL and " + tokenVariable)
+
+type noTokenError struct{ address string }
+
+func (e noTokenError) Error() string {
+	return fmt.Sprintf("there is no token for %s; run stoker login %[1]s, or set %s", e.address, tokenVariable)
+}
+
 // findServer chooses the address and the token: from the flag and the environment, a local sandbox, or the saved login.
 // A saved token or way through IAP is used only with the address that it was saved for.
 func (s *Shell) findServer(typed string, throughIAP iapLogin) (server, error) {
@@ -124,9 +165,9 @@ func (s *Shell) findServer(typed string, throughIAP iapLogin) (server, error) {
 	}
 	switch {
 	case given.URL == "":
-		return given, errors.New("no sandbox runs on this machine; run stoker login, or set STOKER_URL and " + tokenVariable)
+		return given, errNoServer
 	case given.Token == "":
-		return given, fmt.Errorf("there is no token for %s; run stoker login %[1]s, or set %s", given.URL, tokenVariable)
+		return given, noTokenError{given.URL}
 	default:
 		return given, nil
 	}

@@ -59,3 +59,21 @@ func costRow(name string, row client.CostRow) []string {
 		name, words.Dollars(row.Dollars), hours(row.GPUHours), hours(row.IdleGPUHours), forecast, words.CostSource(row.Dollars, row.EstimatedDollars),
 	}
 }
+
+type spendCommand struct {
+	Days   int         `default:"30" help:"How many days, up to 366."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c spendCommand) Run(ctx context.Context, shell *Shell) error {
+	return c.Remote.connect(shell, func(s *session) error {
+		days, err := s.Spend(ctx, c.Days)
+		if err != nil {
+			return err
+		}
+		printList(s.screen, days, []string{"DAY", "TEAM", "ESTIMATE", "SAVED BY SCHEDULES"}, func(day *client.Spend) (client.Raw, []string) {
+			return day.Raw, []string{day.Day, day.Team, words.Range(day.Min, day.Max, words.Dollars), words.Dollars(day.Saved)}
+		})
+		return nil
+	})
+}

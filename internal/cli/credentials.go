@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -40,11 +39,7 @@ func (s *session) printCredentials(suspended []*client.SuspendedCredential) {
 	}
 	rows := [][]string{{"ID", "NAME", "PERSON", "LAST USED", "DETAIL"}}
 	for _, credential := range suspended {
-		used := ""
-		if !credential.LastUsedAt.IsZero() {
-			used = credential.LastUsedAt.Format(time.DateOnly)
-		}
-		rows = append(rows, []string{credential.ID, credential.Name, credential.Person, used, credential.Detail})
+		rows = append(rows, []string{credential.ID, credential.Name, credential.Person, dateIfAny(credential.LastUsedAt), credential.Detail})
 	}
 	s.table(rows)
 }

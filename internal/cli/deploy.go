@@ -8,28 +8,53 @@ import (
 
 	"github.com/stoker/stoker/api/client"
 	"github.com/stoker/stoker/internal/view/words"
-	"github.com/stoker/stoker/programs/spec"
 	"github.com/stoker/stoker/stacks/event"
 )
 
 type previewCommand struct {
 	Source specSource  `embed:""`
+	Life   ttlFlag     `embed:""`
+	Format string      `env:"-" enum:"text,markdown" default:"text" help:"text, or markdown for a pull request's comment."`
 	Remote remoteFlags `embed:""`
 }
 
 func (c previewCommand) Run(ctx context.Context, shell *Shell) error {
+	if c.Format == "markdown" {
+		return c.printComment(ctx, shell)
+	}
 	return c.Remote.connect(shell, func(s *session) error {
-		preview, err := c.Source.preview(ctx, s)
+		targets, isBatch, err := c.Source.targets(ctx, s, c.Life.TTL)
+		if err != nil {
+			return s.reportUnreadable(err)
+		}
+		if isBatch {
+			return newBatch(s, targets).preview(ctx)
+		}
+		preview, err := s.followPreview(ctx, targets[0])
 		if err != nil {
 			return err
 		}
-		s.report(preview.Outline, true)
+		s.report(preview, true)
 		return exitOf(preview.Status)
 	})
 }
 
+// followPreview previews one stack, and shows the progress.
+func (s *session) followPreview(ctx context.Context, t target) (*client.Outline, error) {
+	run, err := s.Preview(ctx, t.ref, t.request)
+	if err != nil && t.file != nil {
+		s.printSpecError(t.file, err)
+		return nil, exitFailed
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.follow(ctx, waitFlags{}, run.ID)
+}
+
 type upCommand struct {
 	Source  specSource  `embed:""`
+	Life    ttlFlag     `embed:""`
 	Yes     bool        `short:"y" help:"Do not ask. With no terminal, only a deployment that replaces or deletes the workload needs this."`
 	Waiting waitFlags   `embed:""`
 	Remote  remoteFlags `embed:""`
@@ -37,75 +62,98 @@ type upCommand struct {
 
 func (c upCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.Remote.connect(shell, func(s *session) error {
-		preview, err := c.Source.preview(ctx, s)
-		if err != nil {
-			return err
+		targets, isBatch, err := c.Source.targets(ctx, s, c.Life.TTL)
+		switch {
+		case err != nil:
+			return s.reportUnreadable(err)
+		case isBatch:
+			return newBatch(s, targets).up(ctx, c.Yes, c.Waiting)
+		default:
+			return c.deployOne(ctx, s, targets[0])
 		}
-		needless, err := s.isNoOp(ctx, preview.Outline)
-		if err != nil {
-			return err
-		}
-		if preview.Status != client.Succeeded || needless {
-			s.report(preview.Outline, true)
-			return exitOf(preview.Status)
-		}
-		if !s.json {
-			s.report(preview.Outline, true)
-		}
-		if err := c.confirm(ctx, s, preview.Outline); err != nil {
-			return err
-		}
-		if err := c.saveForSecrets(ctx, s, preview); err != nil {
-			return err
-		}
-		run, err := s.Apply(ctx, preview.Stack, preview.ID)
-		return s.awaitRun(ctx, c.Waiting, run, err)
 	})
 }
 
-// isNoOp tells whether deploying a preview would change neither the cloud nor the stack's versions.
-func (s *session) isNoOp(ctx context.Context, preview *client.Outline) (bool, error) {
+func (c upCommand) deployOne(ctx context.Context, s *session, t target) error {
+	preview, err := s.followPreview(ctx, t)
+	if err != nil {
+		return err
+	}
+	needless, err := s.isNoOp(ctx, t, preview)
+	if err != nil {
+		return err
+	}
+	if preview.Status != client.Succeeded || needless {
+		s.report(preview, true)
+		return exitOf(preview.Status)
+	}
+	if !s.json {
+		s.report(preview, true)
+	}
+	if preview.WouldBeRefused == "" { // Otherwise there is nothing to agree to, and the server's refusal follows.
+		if err := s.confirmDeployment(ctx, c.Yes, harmOf(preview), "this to "+preview.Stack); err != nil {
+			return err
+		}
+	}
+	if preview.Version == 0 {
+		if err := s.saveForSecrets(ctx, t); err != nil {
+			return err
+		}
+	}
+	run, err := s.Apply(ctx, preview.Stack, preview.ID)
+	return s.awaitRun(ctx, c.Waiting, run, err)
+}
+
+// isNoOp tells whether deploying a preview would change nothing in the cloud, and nothing in the stack.
+func (s *session) isNoOp(ctx context.Context, t target, preview *client.Outline) (bool, error) {
 	changesSpec := preview.BaseVersion != preview.Version || len(preview.Diff) > 0
-	if preview.Status != client.Succeeded || preview.Changes != (event.Changes{}) || changesSpec {
+	if preview.Status != client.Succeeded || preview.Changes != (event.Changes{}) || changesSpec || t.request.TTL != nil {
 		return false, nil
 	}
 	stack, err := s.Find(ctx, preview.Stack)
-	return err == nil && stack.Status == "deployed", err
+	return err == nil && stack.Status == "deployed" && (t.request.Git == nil || stack.Git != nil), err
 }
 
 // saveForSecrets handles the first deployment of a spec that names stored secrets. They can get values only once the
 // stack exists, so it saves the stack and stops with an error that says what to do next.
-func (c upCommand) saveForSecrets(ctx context.Context, s *session, preview finishedPreview) error {
-	if preview.Version > 0 {
-		return nil
-	}
-	// The server has already validated it.
-	proposed, _ := spec.Decode(spec.Source{Text: preview.text}, spec.DefaultCatalog())
-	secrets := proposed.StoredSecrets()
+func (s *session) saveForSecrets(ctx context.Context, t target) error {
+	secrets := t.file.Decoded().StoredSecrets()
 	if len(secrets) == 0 {
 		return nil
 	}
-	if _, err := s.Save(ctx, preview.Stack, c.Source.Team, preview.text); err != nil {
-		return err
+	if _, err := s.Save(ctx, t.ref, t.request.Team, []byte(*t.request.Spec)); err != nil {
+		return fmt.Errorf("%s must be saved before its stored secrets (%s) can get values: %w", t.ref, strings.Join(secrets, ", "), err)
 	}
-	return fmt.Errorf("%s is saved, and not deployed; give a value to each of its stored secrets (%s), and run this again",
-		preview.Stack, strings.Join(secrets, ", "))
+	return fmt.Errorf("%s is saved, and not deployed; %s", t.ref, askForSecrets(t.ref, secrets))
+}
+
+func askForSecrets(ref string, names []string) string {
+	return fmt.Sprintf("give a value to each of its stored secrets (%s) with stoker secrets set %s NAME, and run this again", strings.Join(names, ", "), ref)
 }
 
 var errDeclined = errors.New("nothing was changed")
 
-func (c upCommand) confirm(ctx context.Context, s *session, preview *client.Outline) error {
-	harm := preview.Disruption
-	if harm == "" && preview.RemovesParts {
-		harm = "delete a part of"
-	}
+// harmOf completes "this would". It is empty for a preview that takes nothing down.
+func harmOf(preview *client.Outline) string {
 	switch {
-	case c.Yes || (!s.canAsk() && harm == ""):
+	case preview.Disruption != "":
+		return preview.Disruption + " the workload"
+	case preview.RemovesParts:
+		return "delete a part of the workload"
+	default:
+		return ""
+	}
+}
+
+// confirmDeployment asks a person, if there is one. A script needs --yes only for a harm.
+func (s *session) confirmDeployment(ctx context.Context, yes bool, harm, what string) error {
+	switch {
+	case yes || (!s.canAsk() && harm == ""):
 		return nil
 	case !s.canAsk():
-		return fmt.Errorf("this would %s the workload; to go ahead, give --yes", harm)
+		return fmt.Errorf("this would %s; to go ahead, give --yes", harm)
 	}
-	return s.confirmYes(ctx, "Deploy this to "+preview.Stack+"?")
+	return s.confirmYes(ctx, "Deploy "+what+"?")
 }
 
 func (s *session) confirmYes(ctx context.Context, question string) error {
@@ -117,7 +165,7 @@ func (s *session) confirmYes(ctx context.Context, question string) error {
 }
 
 type destroyCommand struct {
-	Stack   string      `arg:"" help:"As in prod/chat."`
+	Stack   string      `arg:"" predictor:"stack" help:"As in prod/chat."`
 	Yes     bool        `short:"y" help:"Do not ask. With no terminal, this is needed."`
 	Waiting waitFlags   `embed:""`
 	Remote  remoteFlags `embed:""`
@@ -161,4 +209,26 @@ func (s *session) confirmByName(
 		err = errDeclined
 	}
 	return stack, err
+}
+
+type forgetCommand struct {
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat."`
+	Yes    bool        `short:"y" help:"Do not ask. With no terminal, this is needed."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c forgetCommand) Run(ctx context.Context, shell *Shell) error {
+	return c.Remote.connect(shell, func(s *session) error {
+		stack, err := s.confirmByName(ctx, c.Stack, c.Yes, "forget", func(stack *client.Stack) string {
+			return fmt.Sprintf("This removes the versions, runs and secrets of %s.", stack.Ref())
+		})
+		if err != nil {
+			return err
+		}
+		if err := s.Forget(ctx, stack.Ref()); err != nil {
+			return err
+		}
+		s.printf("%s is forgotten.", stack.Ref())
+		return nil
+	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -13,11 +14,23 @@ import (
 )
 
 type driftCommand struct {
-	Stack  string      `arg:"" optional:"" help:"Only this stack. Left out, all that you may see, or those of --env."`
+	Scan     scanCommand        `cmd:"" default:"withargs" help:"Scan for drift; the word scan may be left out. It exits 0 if there is none, 2 if there is, and 1 if the check failed or saw no stack."`
+	Findings findingsCommand    `cmd:"" help:"List what the last checks found, and start none."`
+	Revert   revertDriftCommand `cmd:"" help:"Give drifted fields the values of the spec."`
+	Adopt    adoptDriftCommand  `cmd:"" help:"Save their live values as a new version."`
+	Accept   acceptDriftCommand `cmd:"" help:"Let them keep their live values for a while."`
+}
+
+type scanCommand struct {
+	Stack  string      `arg:"" optional:"" predictor:"stack" help:"Only this stack. Left out, all that you may see, or those of --env."`
+	Deep   bool        `env:"-" help:"First check the stack with the engine, which also reads its secrets, grants and cron."`
 	Remote remoteFlags `embed:""`
 }
 
-func (c driftCommand) Run(ctx context.Context, shell *Shell) error {
+func (c scanCommand) Run(ctx context.Context, shell *Shell) error {
+	if c.Deep && c.Stack == "" {
+		return errors.New("--deep is for one stack; name it")
+	}
 	return c.Remote.connect(shell, func(s *session) error {
 		env, ref := s.env, ""
 		if c.Stack != "" {
@@ -26,7 +39,7 @@ func (c driftCommand) Run(ctx context.Context, shell *Shell) error {
 				return err
 			}
 			env, ref = stack.Env, stack.Ref()
-			if !kinds.Has(stack.Spec, kinds.Readable) {
+			if c.Deep || !kinds.Has(stack.Spec, kinds.Readable) {
 				if err := s.runDeepCheck(ctx, ref); err != nil {
 					return err
 				}
@@ -69,19 +82,7 @@ func (s *session) runDeepCheck(ctx context.Context, ref string) error {
 }
 
 func (s *session) printScan(scan *client.Scan, checkedDeeply bool) {
-	for _, finding := range scan.Findings {
-		s.printFinding(finding.Stack, finding)
-	}
-	for _, u := range scan.Unreadable {
-		s.warnf("%s: %s in %s could not be read: %s", u.Env, u.Kind, u.Region, oneLine(u.Message))
-	}
-	for _, u := range scan.Unhealthy {
-		s.printf("%s: %s: %s", u.Stack, u.Problem, oneLine(u.Message))
-	}
-	for _, u := range scan.Unmanaged {
-		s.printf("%s: %s %s in %s is no stack's, and costs %s an hour",
-			u.Env, u.Kind, u.ResourceName, u.Region, priceText(&u.Cost, words.Hourly))
-	}
+	s.printFindings(scan)
 	for _, ref := range scan.Skipped {
 		s.printf("%s: skipped, since Stoker is changing it", ref)
 	}
@@ -106,6 +107,22 @@ func (s *session) printScan(scan *client.Scan, checkedDeeply bool) {
 	s.printf("Checked %s: %s.", english.Plural(checked, "stack", ""), english.Plural(len(scan.Findings)-unknown, "finding", ""))
 	if unknown > 0 {
 		s.printf("%s could not be checked.", english.Plural(unknown, "stack", ""))
+	}
+}
+
+func (s *session) printFindings(scan *client.Scan) {
+	for _, finding := range scan.Findings {
+		s.printFinding(finding.Stack, finding)
+	}
+	for _, u := range scan.Unreadable {
+		s.warnf("%s: %s in %s could not be read: %s", u.Env, u.Kind, u.Region, oneLine(u.Message))
+	}
+	for _, u := range scan.Unhealthy {
+		s.printf("%s: %s: %s", u.Stack, u.Problem, oneLine(u.Message))
+	}
+	for _, u := range scan.Unmanaged {
+		s.printf("%s: %s %s in %s is no stack's, and costs %s an hour",
+			u.Env, u.Kind, u.ResourceName, u.Region, priceText(&u.Cost, words.Hourly))
 	}
 }
 

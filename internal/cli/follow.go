@@ -123,7 +123,7 @@ func stepText(step *event.Step) string {
 
 // stackRun is the arguments of a command that starts one run.
 type stackRun struct {
-	Stack   string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack   string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Waiting waitFlags   `embed:""`
 	Remote  remoteFlags `embed:""`
 }

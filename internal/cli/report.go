@@ -64,10 +64,31 @@ func (s *session) report(o *client.Outline, withDiff bool) {
 	case o.Status == client.Succeeded:
 		s.reportSuccess(o)
 	case o.Error != nil:
-		s.warnf("The run ended as %s: %s", words.Ending(string(o.Status), o.Error.Code), strings.TrimSpace(o.Error.Message+"\n"+o.Error.Cause+" "+o.Error.Fix))
+		s.warnf("The run ended as %s", endingText(o.Run))
 		s.printLastLines(o.Error.Lines)
 	default:
 		s.printf("The run is %s.", o.Status)
+	}
+}
+
+// endingText is the status of a run that did not succeed, with the cause and the fix.
+func endingText(run client.Run) string {
+	e := run.Error
+	if e == nil {
+		return string(run.Status)
+	}
+	return words.Ending(string(run.Status), e.Code) + ": " + strings.TrimSpace(e.Message+"\n"+e.Cause+" "+e.Fix)
+}
+
+// verdictOf is what the policy would say to the deployment of a preview, unless that is a plain yes.
+func verdictOf(preview *client.Outline) []string {
+	switch {
+	case preview.WouldBeRefused != "":
+		return []string{model.ExcessWarning + preview.WouldBeRefused}
+	case len(preview.WouldNeedApproval) > 0:
+		return []string{"Deploying it needs approval. " + strings.Join(preview.WouldNeedApproval, " ")}
+	default:
+		return nil
 	}
 }
 
@@ -77,7 +98,11 @@ func typeOf(run client.Run) *runtype.Type {
 
 func (s *session) reportSuccess(o *client.Outline) {
 	t := typeOf(o.Run)
-	line := "Succeeded. " + words.Changes(t, o.Changes) + "."
+	line := "Succeeded. "
+	if o.WouldBeRefused != "" {
+		line = "The preview cannot be deployed. "
+	}
+	line += words.Changes(t, o.Changes) + "."
 	if after := o.CostAfter; after != nil && !after.Unpriced {
 		before := cmp.Or(o.CostBefore, after)
 		line += " " + words.FromTo(priceText(before, words.Hourly), priceText(after, words.Hourly)) + " an hour"
@@ -87,6 +112,9 @@ func (s *session) reportSuccess(o *client.Outline) {
 		line += "."
 	}
 	s.printf("%s", line)
+	if len(o.WouldNeedApproval) > 0 && o.WouldBeRefused == "" { // A refusal is among the run's warnings.
+		s.printf("%s", oneLine(verdictOf(o)[0]))
+	}
 	if t.Previews && o.Disruption != "" {
 		s.warnf("Deploying this will %s the workload.", o.Disruption)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/stoker/stoker/api/client"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/view/words"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -128,21 +129,61 @@ func runRows(runs []*client.Run) [][]string {
 			price = peakText(run.Approval)
 		}
 		rows = append(rows,
-			[]string{run.ID, run.Stack, run.Operation, string(run.Status), run.RequestedBy, timeText(run.CreatedAt), price})
+			[]string{run.ID, run.Stack, run.Operation, string(run.Status), model.JoinAuthor(run.RequestedBy, run.ActingFor), timeText(run.CreatedAt), price})
 	}
 	return rows
 }
 
-type approvalsCommand struct {
+type runsCommand struct {
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
+	Limit  int         `short:"n" default:"20" help:"How many, up to 1000."`
 	Remote remoteFlags `embed:""`
+}
+
+func (c runsCommand) Run(ctx context.Context, shell *Shell) error {
+	return c.Remote.withStack(ctx, shell, c.Stack, func(s *session, stack *client.Stack) error {
+		runs, err := s.Runs(ctx, stack.Ref(), c.Limit)
+		if err == nil {
+			s.printRuns(runs)
+		}
+		return err
+	})
+}
+
+func (s *screen) printRuns(runs []*client.Run) {
+	printJSONList(s, runs, func(run *client.Run) json.RawMessage { return run.JSON })
+	s.table(runRows(runs))
+}
+
+type approvalsCommand struct {
+	ID     string      `arg:"" optional:"" name:"run" help:"Show what this run asks for."`
+	Remote remoteFlags `embed:""`
+}
+
+func (s *session) printApproval(ctx context.Context, id string) error {
+	request, err := s.Approval(ctx, id)
+	if err != nil {
+		return err
+	}
+	s.printJSON(request.JSON)
+	s.table(runRows([]*client.Run{&request.Run}))
+	s.printDiff(request.Diff, false)
+	for _, sentence := range append(request.Approval.Reasons, request.Obstacle) {
+		if sentence != "" {
+			s.printf("%s", oneLine(sentence))
+		}
+	}
+	return nil
 }
 
 func (c approvalsCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.Remote.connect(shell, func(s *session) error {
+		if c.ID != "" {
+			return s.printApproval(ctx, runID(c.ID))
+		}
 		runs, err := s.Approvals(ctx)
 		if err == nil {
-			printJSONList(s.screen, runs, func(run *client.Run) json.RawMessage { return run.JSON })
-			s.table(runRows(runs))
+			s.printRuns(runs)
 		}
 		return err
 	})
@@ -161,7 +202,7 @@ func (c approveCommand) Run(ctx context.Context, shell *Shell) error {
 		if s.canAsk() && !c.Yes {
 			outline, err := s.Outline(ctx, runID(c.ID))
 			if err == nil && outline.Status == client.AwaitingApproval {
-				s.printf("%s of %s, by %s", outline.Title, outline.Stack, outline.RequestedBy)
+				s.printf("%s of %s, by %s", outline.Title, outline.Stack, model.JoinAuthor(outline.RequestedBy, outline.ActingFor))
 				s.report(outline, true)
 				err = s.confirmYes(ctx, "Approve it?")
 			}

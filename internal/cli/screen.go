@@ -17,6 +17,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"github.com/stoker/stoker/api/client"
 )
 
 // screen prints for a person, a pipe or a program. On a terminal its last line shows what is going on.
@@ -94,6 +96,17 @@ func printJSONList[T any](s *screen, items []T, raw func(T) json.RawMessage) {
 		texts[i] = string(raw(item))
 	}
 	s.printJSON([]byte(`{"items":[` + strings.Join(texts, ",") + `],"next":""}`))
+}
+
+// printList prints items as a table under a heading, or with --json as a list of the API's.
+func printList[T any](s *screen, items []T, heading []string, describe func(T) (raw client.Raw, row []string)) {
+	rows := [][]string{heading}
+	printJSONList(s, items, func(item T) json.RawMessage {
+		raw, row := describe(item)
+		rows = append(rows, row)
+		return raw.JSON
+	})
+	s.table(rows)
 }
 
 func (s *screen) table(rows [][]string) {

@@ -31,21 +31,14 @@ func (c shortcutFlags) start(
 			return err
 		}
 	}
-	return c.Remote.connect(shell, func(s *session) error {
-		ref, err := s.exactRef(ctx, stack)
-		if err == nil {
-			_, err = s.Find(ctx, ref)
-		}
-		if err != nil {
-			return err
-		}
-		run, err := ask(s, ref, canary)
+	return c.Remote.withExactStack(ctx, shell, stack, func(s *session, found *client.Stack) error {
+		run, err := ask(s, found.Ref(), canary)
 		return s.awaitRun(ctx, c.Waiting, run, err)
 	})
 }
 
 type deployCommand struct {
-	Stack string        `arg:"" help:"As in prod/chat."`
+	Stack string        `arg:"" predictor:"stack" help:"As in prod/chat."`
 	Image []string      `required:"" sep:"none" placeholder:"[CONTAINER=]REF" help:"The new image. Give it once for each container that changes."`
 	How   shortcutFlags `embed:""`
 }
@@ -61,7 +54,7 @@ func (c deployCommand) Run(ctx context.Context, shell *Shell) error {
 }
 
 type redeployCommand struct {
-	Stack string        `arg:"" help:"As in prod/chat."`
+	Stack string        `arg:"" predictor:"stack" help:"As in prod/chat."`
 	How   shortcutFlags `embed:""`
 }
 
@@ -72,8 +65,8 @@ func (c redeployCommand) Run(ctx context.Context, shell *Shell) error {
 }
 
 type promoteCommand struct {
-	From string        `arg:"" help:"As in dev/chat."`
-	To   string        `arg:"" help:"As in prod/chat."`
+	From string        `arg:"" predictor:"stack" help:"As in dev/chat."`
+	To   string        `arg:"" predictor:"stack" help:"As in prod/chat."`
 	How  shortcutFlags `embed:""`
 }
 
@@ -89,11 +82,15 @@ func (c promoteCommand) Run(ctx context.Context, shell *Shell) error {
 
 type canaryCommand struct {
 	On   stackRun `embed:""`
-	Move string   `arg:"" name:"finish|abort|percent" help:"Give the canary all the work, roll it back, or change its share."`
+	Move string   `arg:"" default:"compare" name:"compare|finish|abort|percent" help:"Compare the canary with the revision before it, give it all the work, roll it back, or change its share."`
 }
 
 func (c canaryCommand) Run(ctx context.Context, shell *Shell) error {
 	switch strings.ToLower(c.Move) {
+	case "compare":
+		return c.On.Remote.withStack(ctx, shell, c.On.Stack, func(s *session, stack *client.Stack) error {
+			return s.compareCanary(ctx, stack.Ref())
+		})
 	case "finish":
 		return c.On.start(ctx, shell, (*client.Client).FinishCanary)
 	case "abort":
@@ -101,7 +98,7 @@ func (c canaryCommand) Run(ctx context.Context, shell *Shell) error {
 	}
 	percent, err := model.ParseShare(c.Move)
 	if err != nil {
-		return errors.New("give finish, abort, or a share such as 50%")
+		return errors.New("give compare, finish, abort, or a share such as 50%")
 	}
 	return c.On.start(ctx, shell, func(api *client.Client, ctx context.Context, ref string) (*client.Run, error) {
 		return api.ShiftCanary(ctx, ref, percent)
@@ -127,7 +124,7 @@ func (c rollbackCommand) Run(ctx context.Context, shell *Shell) error {
 }
 
 type revisionsCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Remote remoteFlags `embed:""`
 }
 
@@ -155,27 +152,6 @@ func (c revisionsCommand) Run(ctx context.Context, shell *Shell) error {
 		if live.LogsURL != "" {
 			s.table([][]string{{"Logs", live.LogsURL}, {"Metrics", live.MetricsURL}})
 		}
-		return nil
-	})
-}
-
-type diffCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
-	From   int         `arg:"" optional:"" help:"A version. Left out, the applied one, or if that is the latest, the one before."`
-	To     int         `arg:"" optional:"" help:"Left out, the latest."`
-	Remote remoteFlags `embed:""`
-}
-
-func (c diffCommand) Run(ctx context.Context, shell *Shell) error {
-	return c.Remote.withStack(ctx, shell, c.Stack, func(s *session, stack *client.Stack) error {
-		found, err := s.Compare(ctx, stack.Ref(), c.From, c.To)
-		if err != nil {
-			return err
-		}
-		s.printJSON(found.JSON)
-		s.printf("Version %d → %d of %s: %s.", found.From.Number, found.To.Number, stack.Ref(),
-			words.Per(words.FromTo(priceText(&found.From.Cost, words.Hourly), priceText(&found.To.Cost, words.Hourly)), "an hour"))
-		s.printDiff(found.Diff, false)
 		return nil
 	})
 }

@@ -101,8 +101,22 @@ func timeText(t time.Time) string {
 	return t.Local().Format("2006-01-02 15:04 MST")
 }
 
+func timeIfAny(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return timeText(t)
+}
+
+func dateIfAny(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateOnly)
+}
+
 type getCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Spec   bool        `help:"Print only its latest spec, as up -f takes it."`
 	Remote remoteFlags `embed:""`
 }
@@ -195,6 +209,12 @@ func factsOf(stack *client.Stack) [][]string {
 	}
 	if e := stack.Expiry; e != nil {
 		add("Expiry", "%s at %s", e.Action, timeText(e.At))
+	}
+	if stack.Temporary {
+		add("Temporary", "it is forgotten an hour after it is destroyed")
+	}
+	if stack.Git != nil {
+		add("From git", "%s", gitText(stack.Git))
 	}
 	if h := stack.Drift.Health; h != nil {
 		add("Health", "%s: %s", h.Problem, h.Message)

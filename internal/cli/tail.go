@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,13 +12,14 @@ import (
 )
 
 type tailCommand struct {
-	Stack    string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack    string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Follow   bool        `short:"f" help:"Go on printing new lines, until interrupted."`
 	Since    string      `default:"1h" help:"How far back: a length of time, up to 30d, or a time."`
 	Severity string      `help:"The least severity, as in warning."`
 	Revision string      `aliases:"execution" help:"Only this revision, or this execution of a job."`
 	Search   string      `help:"Only lines that have this text, in any letter case."`
 	Lines    int         `short:"n" default:"200" help:"How many earlier lines, from 1 to 1000."`
+	Explain  bool        `env:"-" help:"With --revision: print its last lines, and the cause if it is a usual failure."`
 	Remote   remoteFlags `embed:""`
 }
 
@@ -25,8 +27,14 @@ func (c tailCommand) Run(ctx context.Context, shell *Shell) error {
 	if c.Lines < 1 || c.Lines > 1000 {
 		return errors.New("--lines must be from 1 to 1000")
 	}
+	if c.Explain && c.Revision == "" {
+		return errors.New("--explain needs --revision; stoker revisions lists them")
+	}
 	query := client.LogQuery{Since: c.Since, Severity: c.Severity, Revision: c.Revision, Search: c.Search, Limit: c.Lines}
 	return c.Remote.withStack(ctx, shell, c.Stack, func(s *session, stack *client.Stack) error {
+		if c.Explain {
+			return s.printExplanation(ctx, stack.Ref(), c.Revision)
+		}
 		if c.Follow {
 			return s.followLines(ctx, stack.Ref(), query)
 		}
@@ -45,6 +53,19 @@ func (c tailCommand) Run(ctx context.Context, shell *Shell) error {
 		}
 		return nil
 	})
+}
+
+func (s *session) printExplanation(ctx context.Context, ref, revision string) error {
+	last, err := s.LastLines(ctx, ref, revision)
+	if err != nil {
+		return err
+	}
+	s.printJSON(last.JSON)
+	for _, line := range last.Lines {
+		s.printf("%s", lineText(line))
+	}
+	s.printf("%s", cmp.Or(strings.TrimSpace(last.Cause+" "+last.Fix), "These lines show no failure that Stoker knows."))
+	return nil
 }
 
 func (s *session) followLines(ctx context.Context, ref string, query client.LogQuery) error {

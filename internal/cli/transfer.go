@@ -9,7 +9,7 @@ import (
 )
 
 type releaseCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat."`
 	Yes    bool        `short:"y" help:"Do not ask. With no terminal, this is needed."`
 	Remote remoteFlags `embed:""`
 }
@@ -40,7 +40,7 @@ func (c releaseCommand) Run(ctx context.Context, shell *Shell) error {
 }
 
 type transferCommand struct {
-	Stack  string      `arg:"" help:"As in prod/chat."`
+	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat."`
 	Team   string      `arg:"" help:"The team that is to have it."`
 	Remote remoteFlags `embed:""`
 }
@@ -58,7 +58,7 @@ func (c transferCommand) Run(ctx context.Context, shell *Shell) error {
 }
 
 type exportCommand struct {
-	Stack   string      `arg:"" help:"As in prod/chat, or chat if only one environment has it."`
+	Stack   string      `arg:"" predictor:"stack" help:"As in prod/chat, or chat if only one environment has it."`
 	Format  string      `enum:"spec,cloudrun,state" default:"spec" help:"spec, cloudrun for gcloud run ... replace, or state for pulumi stack import."`
 	Version int         `env:"STOKER_EXPORT_VERSION" help:"Left out, the applied version, or without one, the latest."`
 	Remote  remoteFlags `embed:""`

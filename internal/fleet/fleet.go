@@ -52,6 +52,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet/shortcuts"
 	"github.com/stoker/stoker/internal/fleet/specs"
 	"github.com/stoker/stoker/internal/fleet/txn"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -127,6 +128,9 @@ func start(ctx context.Context, tx *txn.Tx) error {
 		return err
 	}
 	if err := configuration.StoreEnvironments(ctx, tx); err != nil {
+		return err
+	}
+	if err := tx.StartSuspensionClock(ctx, tx.Now.Add(model.SignInEvery)); err != nil {
 		return err
 	}
 	return restore.AllowForLostHistory(ctx, tx)

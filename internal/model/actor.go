@@ -2,7 +2,10 @@ package model
 
 import (
 	"cmp"
+	"maps"
+	"regexp"
 	"slices"
+	"time"
 )
 
 // DefaultTeam owns a stack that was given no other team.
@@ -22,6 +25,7 @@ const (
 	ViaAPI    Channel = "api"
 	ViaPortal Channel = "portal"
 	ViaSlack  Channel = "slack"
+	ViaMCP    Channel = "mcp"
 	ViaSystem Channel = "system"
 )
 
@@ -36,21 +40,26 @@ const (
 	Admin     Role = "admin"
 )
 
-// Reporter is only for a token. It may report the backlogs of a team's pools, as a developer may, and see nothing.
-const Reporter Role = "reporter"
-
-// TokenRoles lists the roles that a token can have.
-var TokenRoles = slices.Concat([]Role{Reporter}, Roles)
+// The roles that only a token can have.
+const (
+	// Reporter may report the backlogs of a team's pools, as a developer may, and see nothing.
+	Reporter Role = "reporter"
+	// Proposer is between a viewer and a developer. It may preview, and each change that it asks for awaits a person.
+	Proposer Role = "proposer"
+)
 
 // Roles lists the roles of people, from the least to the greatest.
 var Roles = []Role{Viewer, Developer, Approver, Admin}
+
+// TokenRoles lists the roles that a token can have. After the first, they go from the least to the greatest.
+var TokenRoles = []Role{Reporter, Viewer, Proposer, Developer, Approver, Admin}
 
 // Includes tells whether the role has the rights of another.
 func (r Role) Includes(other Role) bool {
 	if other == Reporter {
 		other = Developer
 	}
-	return r != "" && slices.Index(Roles, r) >= slices.Index(Roles, other)
+	return r != "" && slices.Index(TokenRoles, r) >= slices.Index(TokenRoles, other)
 }
 
 // Actor is the person, token or system that makes a request. The zero Actor may do nothing.
@@ -64,8 +73,12 @@ type Actor struct {
 	ReportsFor string
 	// Envs, unless it is empty, has the only environments that the actor may use.
 	Envs []string
-	// TokenID and Maker are set for an API token. Maker is the person behind it.
+	// TokenID, Maker and Owner are set for an API token, and SuspendsAt for a personal one. They are as in Token.
 	TokenID, Maker string
+	Owner          TokenOwner
+	SuspendsAt     time.Time
+	// ActsFor is the person for whom a bot says that it asks. That takes rights away from the person, and gives none.
+	ActsFor string
 	// Room is set in a chat. Each run that the actor asks for gets a message there.
 	Room Room
 }
@@ -75,6 +88,44 @@ var System = Actor{Name: "stoker", Via: ViaSystem, Admin: true}
 
 // Person returns the person who is responsible for what the actor does: a token's maker, or else the actor itself.
 func (a Actor) Person() string { return cmp.Or(a.Maker, a.Name) }
+
+// IsPerson is false of a team's token and of a CI job's. A personal token counts as its maker.
+func (a Actor) IsPerson() bool { return a.Owner != OwnedByTeam && a.Owner != OwnedByCI }
+
+// IsProposer tells whether the actor is a token with that role. A token has only one.
+func (a Actor) IsProposer() bool {
+	return slices.Contains(slices.Collect(maps.Values(a.Roles)), Proposer)
+}
+
+// RoleToAsk is the role that the actor needs for a request which a proposer may make too.
+func (a Actor) RoleToAsk() Role {
+	if a.IsProposer() {
+		return Proposer
+	}
+	return Developer
+}
+
+// Author names the actor in a version or a secret, with the person that it acts for. [SplitAuthor] is the reverse.
+func (a Actor) Author() string { return JoinAuthor(a.Name, a.ActsFor) }
+
+// authorPattern is a stored format. No actor's name ends like it.
+var authorPattern = regexp.MustCompile(`^(.*) for (\S+)$`)
+
+// JoinAuthor writes an author. actsFor may be empty.
+func JoinAuthor(actor, actsFor string) string {
+	if actsFor == "" {
+		return actor
+	}
+	return actor + " for " + actsFor
+}
+
+// SplitAuthor returns the actor in an author, and then the person that it acted for, if any.
+func SplitAuthor(author string) []string {
+	if parts := authorPattern.FindStringSubmatch(author); parts != nil {
+		return parts[1:]
+	}
+	return []string{author}
+}
 
 // RoleIn is the actor's role in a team, if it has one.
 func (a Actor) RoleIn(team string) Role {

@@ -36,6 +36,8 @@ const (
 	ActSignOut           Action = "signOut"
 	ActCreateToken       Action = "createToken"
 	ActRevokeToken       Action = "revokeToken"
+	ActTransferToken     Action = "transferToken"
+	ActExchangeToken     Action = "exchangeToken"
 	ActDisableUser       Action = "disableUser"
 	ActEnableUser        Action = "enableUser"
 	ActReviewCredentials Action = "reviewCredentials"
@@ -54,7 +56,7 @@ var Actions = []Action{
 	ActSetSecret, ActDeleteSecret, ActExecute, ActCancelExecution,
 	ActHold, ActKeep, ActReportBacklog, ActEndHold, ActSetExpiry, ActExtend, ActClearExpiry, ActScan,
 	ActSignIn, ActSignOut, ActCreateToken, ActRevokeToken, ActDisableUser, ActEnableUser, ActReviewCredentials, ActConfirmCredential,
-	ActLinkChat, ActUnlinkChat, ActRetryNotification, ActRead, ActRestore, ActReloadConfig,
+	ActLinkChat, ActUnlinkChat, ActRetryNotification, ActRead, ActRestore, ActReloadConfig, ActTransferToken, ActExchangeToken,
 }
 
 // Result is how an action went. Beside these, it may be the status that a run reached.
@@ -74,23 +76,25 @@ var Results = []Result{Accepted, Result(RunAwaitingApproval), Succeeded, Refused
 
 // Entry is one line of the audit log. Its JSON is sent.
 type Entry struct {
-	Seq    int64     `json:"seq" doc:"Rises with each entry."`
-	Time   time.Time `json:"time"`
-	Actor  string    `json:"actor" doc:"A person's address, a token, admin for the admin token, or stoker. Empty for a stranger who could not sign in."`
-	Person string    `json:"person" doc:"The actor, or the maker of a token."`
-	Via    Channel   `json:"via"`
-	Action Action    `json:"action" example:"deploy"`
-	Result Result    `json:"result" enum:"accepted,awaitingApproval,succeeded,refused,failed,cancelled,interrupted"`
-	Team   string    `json:"team,omitempty"`
-	Env    string    `json:"env,omitempty"`
-	Stack  string    `json:"stack,omitempty" doc:"Its name in the environment."`
-	RunID  string    `json:"run,omitempty"`
-	Detail string    `json:"detail,omitempty"`
+	Seq     int64     `json:"seq" doc:"Rises with each entry."`
+	Time    time.Time `json:"time"`
+	Actor   string    `json:"actor" doc:"A person's address, a token, admin for the admin token, or stoker. Empty for a stranger who could not sign in."`
+	Person  string    `json:"person" doc:"The actor, or the maker of a token. For a CI job, ci: and its repository."`
+	ActsFor string    `json:"actingFor,omitempty" doc:"The person for whom the actor said that it asked."`
+	Via     Channel   `json:"via"`
+	Action  Action    `json:"action" example:"deploy"`
+	Result  Result    `json:"result" enum:"accepted,awaitingApproval,succeeded,refused,failed,cancelled,interrupted"`
+	Team    string    `json:"team,omitempty"`
+	Env     string    `json:"env,omitempty"`
+	Stack   string    `json:"stack,omitempty" doc:"Its name in the environment."`
+	RunID   string    `json:"run,omitempty"`
+	Detail  string    `json:"detail,omitempty"`
 }
 
 // AuditFilter narrows the log. What is empty matches all.
 type AuditFilter struct {
-	// People are names of one person. They match what that person or their tokens did, and what was done to their account.
+	// People are names of one person. They match what that person or their tokens did, what a bot did for them, and what
+	// was done to their account.
 	People []string
 	// ActorPart matches any actor or person whose name contains it.
 	ActorPart        string
@@ -102,7 +106,7 @@ type AuditFilter struct {
 
 // NewEntry starts the audit entry of what an actor does. env and stack are empty if the action concerns no stack.
 func (a Actor) NewEntry(action Action, env, stack string) *Entry {
-	return &Entry{Actor: a.Name, Person: a.Person(), Via: a.Via, Action: action, Env: env, Stack: stack}
+	return &Entry{Actor: a.Name, Person: a.Person(), ActsFor: a.ActsFor, Via: a.Via, Action: action, Env: env, Stack: stack}
 }
 
 // NewRunEntry is NewEntry for an action on a run, whose stack is filled in when the run is loaded.

@@ -69,3 +69,6 @@ func (e *Excess) Message() string {
 func (e *Excess) Refusal() *Error {
 	return &Error{Code: Conflict, Reason: ErrorQuota, Message: e.Message(), Excess: e}
 }
+
+// ExcessWarning begins the warning of a spec that would pass a limit. The excess's message follows.
+const ExcessWarning = "A deployment would be refused. "

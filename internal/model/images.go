@@ -1,6 +1,7 @@
 package model
 
 import (
+	"github.com/distribution/reference"
 	"slices"
 	"strings"
 
@@ -43,4 +44,13 @@ func PinImages(s spec.Spec, images []ResolvedImage) (pinned spec.Spec, changed b
 		}
 	}
 	return s, changed
+}
+
+// RepositoryOf is an image without its tag or digest, spelt in one way.
+func RepositoryOf(image string) string {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return image
+	}
+	return named.Name()
 }

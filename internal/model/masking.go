@@ -105,10 +105,10 @@ func (o Overview) Masked() Overview {
 }
 
 // SeesCredentials tells whether an actor gets a stack's spec and state as they were typed. Only those who may edit
-// the stack do, and never in Slack, where others read the answer too. Whatever merely describes a spec is masked for
-// everyone: diffs, drift, events, errors, the audit log and notifications.
+// the stack do, and never in Slack or as an agent, where others read the answer too. Whatever merely describes a spec is
+// masked for everyone: diffs, drift, events, errors, the audit log and notifications.
 func (a Actor) SeesCredentials(stack Stack) bool {
-	return a.Via != ViaSlack && a.Is(Developer, stack.Team, stack.Env)
+	return a.Via != ViaSlack && a.Via != ViaMCP && a.Is(Developer, stack.Team, stack.Env)
 }
 
 // VisibleSpec returns one of a stack's specs as the actor may see it.

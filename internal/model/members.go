@@ -42,6 +42,11 @@ type Members struct {
 	Grants []Grant
 }
 
+// Allows tells whether a token or a rule may name a team, which may be AllTeams.
+func (m Members) Allows(team string) bool {
+	return team == AllTeams || team == DefaultTeam || allows(m.Teams, team)
+}
+
 // Admins lists who the config file makes an admin.
 func (m Members) Admins() (admins []string) {
 	for _, grant := range m.Grants {

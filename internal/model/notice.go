@@ -27,6 +27,8 @@ const (
 	// NoticeBudgetReached reports 50, 80 or 100 percent of a team's budget. NoticeBudgetForecast reports a forecast above it.
 	NoticeBudgetReached  NoticeType = "budget.reached"
 	NoticeBudgetForecast NoticeType = "budget.forecast"
+	// NoticeSuspensionNear reports that a personal token will be suspended unless its maker signs in.
+	NoticeSuspensionNear NoticeType = "token.suspensionNear"
 	// NoticeRunFailed is only for a route, which then gets run.finished for the runs that failed or were interrupted.
 	NoticeRunFailed NoticeType = "run.failed"
 	// NoticeRunUpdated brings a run's message in Slack up to date. No route asks for it.
@@ -37,7 +39,7 @@ const (
 var NoticeTypes = []NoticeType{
 	NoticeRunFinished, NoticeRunFailed, NoticeApprovalWanted, NoticeDriftFound, NoticeDriftResolved,
 	NoticeNotReady, NoticeExecutionFailed, NoticeExpiryNear, NoticeLoweringOverdue, NoticeWoken,
-	NoticeIdle, NoticeBacklog, NoticeBudgetReached, NoticeBudgetForecast,
+	NoticeIdle, NoticeBacklog, NoticeBudgetReached, NoticeBudgetForecast, NoticeSuspensionNear,
 }
 
 // Route sends some notifications to one target.

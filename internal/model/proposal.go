@@ -6,8 +6,8 @@ import "github.com/stoker/stoker/programs/spec"
 // stored.
 type Proposal struct {
 	Spec spec.Spec `json:"spec"`
-	// Author sent the spec, and becomes the author of its version, whoever deploys it.
-	Author   string   `json:"author"`
+	// Authorship passes to the spec's version, whoever deploys it.
+	Authorship
 	Warnings []string `json:"warnings,omitempty"`
 }
 

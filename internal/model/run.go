@@ -127,7 +127,7 @@ type Run struct {
 	// version that is applied when the run starts.
 	Version, BaseVersion int
 	// Proposal is set for a preview of a spec that is not saved, and for a deployment that came too late to save it.
-	// Version is then the latest one, or 0 for a new stack.
+	// A proposer's deployment has it until it is approved. Version is then the latest one, or 0 for a new stack.
 	Proposal *Proposal
 	// StackUnsaved means that the run's stack is a placeholder.
 	StackUnsaved bool
@@ -159,8 +159,9 @@ type Run struct {
 	Revision string
 
 	// ByAdmin means that Actor was an admin when it asked for the run.
-	ByAdmin                          bool
-	Actor                            string
+	// ByProposer means that it was a proposer, so that the run needs approval whatever the policy says.
+	ByAdmin, ByProposer              bool
+	Actor, ActsFor                   string
 	Via                              Channel
 	IdempotencyKey                   string
 	CreatedAt, StartedAt, FinishedAt time.Time

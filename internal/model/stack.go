@@ -85,6 +85,10 @@ type Stack struct {
 	Outputs                 map[string]string
 	// LostVersion is the one that was applied when someone else deleted the workload.
 	LostVersion int
+	// Git is that of the newest version that came from a repository. The next deployment from there overwrites any edit.
+	Git *GitOrigin
+	// Temporary means that the stack was deployed with a time to live. Stoker forgets it once it is empty.
+	Temporary bool
 
 	// HasResources and Footprint err on the high side: they rise before a run writes, and fall only when a read
 	// confirms it. At other times Footprint is that of the observed workload.
@@ -175,11 +179,22 @@ func (s Stack) IsReplacedBy(next spec.Spec) bool {
 type Version struct {
 	Number int
 	// Parent is the version that it was made from, or 0. It has a lower number.
-	Parent    int
-	Spec      spec.Spec
-	Author    string
+	Parent int
+	Spec   spec.Spec
+	Authorship
 	CreatedAt time.Time
 }
+
+// Authorship is who wrote a spec, and where. Its JSON is stored.
+type Authorship struct {
+	// Author is as [Actor.Author] gives it.
+	Author string `json:"author"`
+	// Git is set for a spec that came from a repository.
+	Git *GitOrigin `json:"git,omitempty"`
+}
+
+// WrittenBy is the authorship of a spec that did not come from git.
+func WrittenBy(author string) Authorship { return Authorship{Author: author} }
 
 // LiveResource is what Google says of a stack's own resource. The zero LiveResource means that there is none.
 type LiveResource struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/stoker/stoker/api"
+	"github.com/stoker/stoker/internal/agents"
 	"github.com/stoker/stoker/internal/httputil/loopback"
 	"github.com/stoker/stoker/web"
 )
@@ -37,6 +38,7 @@ func (s *Server) routes(scrape http.Handler) http.Handler {
 	router.HandleFunc("/ready", s.serveReady)
 	router.With(api.RequireToken(s.auth, s.config.Log), api.RequireAdmin).Handle("/metrics", scrape)
 	router.Handle("/api/*", api.Handler(s.fleet, s.auth, s.config.Log))
+	router.With(api.RequireToken(s.auth, s.config.Log)).Handle("/mcp", agents.Handler(s.fleet, s.publicURL(), s.config.Log))
 	s.slack.AddRoutes(router)
 	setup := web.Setup{Emulated: s.emulated(), SlackListens: s.config.Slack.Listens(), LoadExamples: s.examples.Load}
 	router.Handle("/*", web.Handler(s.fleet, s.auth, setup, s.config.Log))

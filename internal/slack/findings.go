@@ -83,6 +83,8 @@ func (a *App) noticeMessage(notice wire.Notice) *message {
 		a.addIdle(m, data)
 	case model.NoticeBudgetReached, model.NoticeBudgetForecast:
 		m.add(format(":moneybag: %s %s", data.Summary, a.page(data.URL, "See the costs")))
+	case model.NoticeSuspensionNear:
+		m.add(format(":key: %s %s", data.Summary, a.page(data.URL, "See the tokens")))
 	case model.NoticeDriftResolved:
 		m.add(format(":white_check_mark: %s", a.page(data.URL, data.Summary)))
 	default: // A run whose stack has been forgotten.

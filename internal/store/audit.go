@@ -8,10 +8,10 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const entryColumns = `at, actor, person, via, action, result, team, env, stack, run_id, detail`
+const entryColumns = `at, actor, person, via, action, result, team, env, stack, run_id, detail, acts_for`
 
 func entryFields(e *model.Entry) []any {
-	return []any{millis{&e.Time}, &e.Actor, &e.Person, &e.Via, &e.Action, &e.Result, &e.Team, &e.Env, &e.Stack, &e.RunID, &e.Detail}
+	return []any{millis{&e.Time}, &e.Actor, &e.Person, &e.Via, &e.Action, &e.Result, &e.Team, &e.Env, &e.Stack, &e.RunID, &e.Detail, &e.ActsFor}
 }
 
 // MaxDetailBytes is where an entry's detail is cut.
@@ -39,10 +39,11 @@ func (r Reads) Entries(
 	c.equal("action", string(filter.Action))
 	c.equal("result", string(filter.Result))
 	if len(filter.People) > 0 {
-		c.add("(" + c.in("actor", filter.People) + " OR " + c.in("person", filter.People) + " OR " + c.isAbout(filter.People) + ")")
+		people := filter.People
+		c.add("(" + strings.Join([]string{c.in("actor", people), c.in("person", people), c.in("acts_for", people), c.isAbout(people)}, " OR ") + ")")
 	}
 	if filter.ActorPart != "" {
-		c.add(c.like("lower(actor || ' ' || person)", "%"+likeEscaper.Replace(filter.ActorPart)+"%"))
+		c.add(c.like("lower(actor || ' ' || person || ' ' || acts_for)", "%"+likeEscaper.Replace(filter.ActorPart)+"%"))
 	}
 	if !filter.Since.IsZero() {
 		c.add("at >= " + c.arg(millis{&filter.Since}))

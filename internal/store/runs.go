@@ -11,7 +11,7 @@ import (
 // touched is MayHaveWritten, ordered is Params, claim is Reservation, and released is Shortcut.
 const runColumns = `id, stack_id, operation, status, version, base_version, preview_id, basis, cancellation, touched,
 	changes, error, actor, via, idempotency_key, created_at, started_at, finished_at, disruption, log_expired, cause, ordered, capacity,
-	claim, approval, revision, by_admin, released, lane, proposal, request_fingerprint, footprint_before`
+	claim, approval, revision, by_admin, released, lane, proposal, request_fingerprint, footprint_before, acts_for, by_proposer`
 
 func runFields(r *model.Run) []any {
 	return []any{
@@ -19,7 +19,7 @@ func runFields(r *model.Run) []any {
 		jsonColumn(&r.Changes), jsonColumn(&r.Error), &r.Actor, &r.Via, &r.IdempotencyKey,
 		millis{&r.CreatedAt}, millis{&r.StartedAt}, millis{&r.FinishedAt}, &r.Disruption, &r.LogExpired,
 		&r.Cause, jsonColumn(&r.Params), jsonColumn(&r.Capacity), jsonColumn(&r.Reservation), jsonColumn(&r.Approval), &r.Revision, &r.ByAdmin,
-		jsonColumn(&r.Shortcut), &r.Lane, jsonColumn(&r.Proposal), &r.RequestFingerprint, jsonColumn(&r.FootprintBefore),
+		jsonColumn(&r.Shortcut), &r.Lane, jsonColumn(&r.Proposal), &r.RequestFingerprint, jsonColumn(&r.FootprintBefore), &r.ActsFor, &r.ByProposer,
 	}
 }
 

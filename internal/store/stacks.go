@@ -16,7 +16,7 @@ const stackColumns = `id, env, name, team, resource_key, intent, status, version
 	holds_resources, gpus_min, gpus_max, hourly_min, hourly_max, monthly_min, monthly_max, resource_uid,
 	state_created, state_serial, needs_repair, rollout, created_at, updated_at, held_key,
 	lost_version, hourly_saved, automation, drift, due_at, deep_at, needs_attention, has_finding, serving, collection, near_expiry, observed,
-	own_identity`
+	own_identity, git, is_temporary`
 
 func stackFields(s *model.Stack) []any {
 	var nearExpiry time.Time
@@ -32,6 +32,7 @@ func stackFields(s *model.Stack) []any {
 		&s.LostVersion, &s.Footprint.HourlySaved, automationColumn(s), jsonColumn(&s.Drift), millis{&s.DueAt}, millis{&s.DeepAt},
 		new(s.NeedsAttention()), new(s.Drift.Noteworthy()), servingColumn(s),
 		new(s.ResourceKey.Collection()), millis{&nearExpiry}, jsonColumn(&s.Observed), jsonColumn(&s.Identity),
+		jsonColumn(&s.Git), &s.Temporary,
 	}
 }
 

@@ -6,10 +6,10 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const versionColumns = `number, parent, spec, author, created_at`
+const versionColumns = `number, parent, spec, author, created_at, git`
 
 func versionFields(v *model.Version) []any {
-	return []any{&v.Number, &v.Parent, jsonColumn(&v.Spec), &v.Author, millis{&v.CreatedAt}}
+	return []any{&v.Number, &v.Parent, jsonColumn(&v.Spec), &v.Author, millis{&v.CreatedAt}, jsonColumn(&v.Git)}
 }
 
 // Version finds one version of a stack's spec.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stoker/stoker/internal/workload/yamltree"
 )
 
 const (
@@ -81,7 +83,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string)
 		case at == "$schema": // It tells an editor where the schema is.
 		case index < 0 && len(d.report.Errors) < maxFaults:
 			d.report.refuse(at, "unknown field; %s", explainUnknown(path, entry.key, names))
-		case index >= 0 && !isNull(entry.value):
+		case index >= 0 && !yamltree.IsNull(entry.value):
 			tag := into.Type().Field(index).Tag
 			d.decode(entry.value, into.Field(index), at, tag)
 			if kinds := tag.Get("kinds"); kinds != "" && !into.Field(index).IsZero() {
@@ -191,7 +193,7 @@ func describe(node *yaml.Node) string {
 		return "a set of fields"
 	case node.Kind == yaml.SequenceNode:
 		return "a list"
-	case isNull(node):
+	case yamltree.IsNull(node):
 		return "an empty value"
 	default:
 		return quote(node.Value)

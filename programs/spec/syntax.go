@@ -1,125 +1,28 @@
 package spec
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
-	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stoker/stoker/internal/workload/yamltree"
 )
 
-// readDocument turns JSON or YAML into one tree whose scalars are still the text that was typed.
+// readDocument returns the tree of a text that has one spec.
 func readDocument(source Source) (*yaml.Node, error) {
 	if len(source.Text) > MaxBytes {
 		return nil, errors.New("the spec is larger than 1 MiB")
 	}
-	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), source.Text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: the text is not UTF-8; save the file as UTF-8", position(text, len(text)))
+	documents, err := yamltree.Read(source.Text, source.JSON)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return nil, errors.New("the spec is empty; send JSON or YAML with kind, name, region and containers")
+	case len(documents) > 1:
+		return nil, fmt.Errorf("line %d: a second YAML document begins; send one spec at a time", documents[1].Line)
+	default:
+		return documents[0].Content[0], nil
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, errEmpty
-	}
-	read := readYAML
-	// The YAML reader would take most JSON, but not all: it refuses tabs and some of JSON's escapes.
-	isJSON := source.JSON || json.Valid(text)
-	if isJSON {
-		read = readJSON
-	}
-	root, err := read(text)
-	if err != nil {
-		return nil, withPasteHint(err, text)
-	}
-	if !isJSON {
-		if line, space := yamltree.MisreadSpace(root, string(text)); line > 0 {
-			return nil, fmt.Errorf("line %d has %s, or put the value in quotes if it belongs there", line, space)
-		}
-	}
-	return root, nil
-}
-
-// pasteArtifacts are what copying from a web page or a chat adds to a text. A parser's error does not name them.
-var pasteArtifacts = []struct {
-	pattern *regexp.Regexp
-	what    string
-}{
-	{regexp.MustCompile("(?m)^```"), "a Markdown fence; remove it"},
-	{regexp.MustCompile(`(?m)^[ \t]*//`), "a // comment; remove it"},
-	{regexp.MustCompile("[\u201c\u201d]"), "a curly quote; type a straight one"},
-}
-
-func withPasteHint(err error, text []byte) error {
-	for _, suspect := range pasteArtifacts {
-		if at := suspect.pattern.FindIndex(text); at != nil {
-			return fmt.Errorf("%w; at %s there is %s", err, position(text, at[0]), suspect.what)
-		}
-	}
-	if at, space := yamltree.FindOddSpace(string(text)); at >= 0 {
-		return fmt.Errorf("%w; at %s there is %s", err, position(text, at), space)
-	}
-	return err
-}
-
-var errEmpty = errors.New("the spec is empty; send JSON or YAML with kind, name, region and containers")
-
-func readYAML(text []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		err := documents.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errEmpty
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, yamlError(err)
-		case isNull(document.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second YAML document begins; send one spec at a time", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func yamlError(err error) error {
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if !strings.HasPrefix(cause, "line ") && !strings.Contains(cause, "anchor") && !strings.Contains(cause, "control") {
-		cause = "line 1: " + cause // The library leaves out the line when it is the first.
-	}
-	if strings.Contains(cause, "cannot start any token") {
-		cause += " (indent with spaces, not tabs, and quote a value that begins with @, % or `)"
-	}
-	return errors.New("not valid YAML: " + cause)
-}
-
-func readJSON(text []byte) (*yaml.Node, error) {
-	// This pass gives a syntax error its position. It also bounds the nesting, which yamltree.FromJSON relies on.
-	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
-		offset := len(text)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			offset = max(int(syntax.Offset)-1, 0)
-		}
-		return nil, fmt.Errorf("not valid JSON: %s: %w", position(text, offset), err)
-	}
-	return yamltree.FromJSON(string(text))
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
-
-func position(text []byte, offset int) string {
-	before := text[:min(offset, len(text))]
-	lineStart := bytes.LastIndexByte(before, '\n') + 1
-	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, utf8.RuneCount(before[lineStart:])+1)
 }

@@ -1,7 +1,7 @@
 // Package accounts manages who can get in: API tokens, users, and the credentials that a restore has suspended.
 // Package auth checks them on each request.
 //
-// A token has no right that its maker lacks. Ending a token or a user ends all that came from it: the tokens made with
+// A personal token has no right that its maker lacks. A team's token keeps its rights when its maker leaves (teamtokens.go). Ending a token or a user ends all that came from it: the tokens made with
 // it, its sessions, and the runs that it asked for or approved and that have not begun to write.
 package accounts
 
@@ -42,13 +42,16 @@ type TokenRequest struct {
 	// Team may be left out by someone who is in only one. It may be model.AllTeams for a viewer.
 	Team string
 	Envs []string
+	// Owner is person or team. Empty means that of the token which asks, or else person.
+	Owner string
 	// Expires is 90 days away if it is zero.
 	Expires model.Deadline
 	// IdempotencyKey, if set, makes a repeat of the request fail, since the first token's secret cannot be given again.
 	IdempotencyKey string
 }
 
-// CreateToken returns a token and its secret, which is not kept. A token does not outlast the token that made it.
+// CreateToken returns a token and its secret, which is not kept. A token does not outlast the token that made it,
+// unless a person makes it for a team.
 func (s *Service) CreateToken(ctx context.Context, actor model.Actor, request TokenRequest) (token model.Token, secret string, err error) {
 	secret = model.TokenPrefix + keys.NewSecret()
 	entry := actor.NewEntry(model.ActCreateToken, "", "")
@@ -60,6 +63,9 @@ func (s *Service) CreateToken(ctx context.Context, actor model.Actor, request To
 		entry.Team = token.Team
 		if !hasAllRightsOf(actor, token) {
 			return model.Errorf(model.Forbidden, "A token cannot have a role, a team or an environment that you do not have.")
+		}
+		if err := chooseOwner(ctx, tx, actor, &token, request.Owner); err != nil {
+			return err
 		}
 		if request.IdempotencyKey != "" {
 			token.ID = tx.Settings.Key.Fingerprint("token of " + actor.Name + " for " + request.IdempotencyKey)[:len(token.ID)]
@@ -82,12 +88,17 @@ func (s *Service) CreateToken(ctx context.Context, actor model.Actor, request To
 		if len(own) >= maxTokensPerPerson {
 			return model.Errorf(model.Conflict, "You have %d tokens. Revoke one that is no longer used.", len(own))
 		}
-		if at := slices.IndexFunc(own, func(t model.Token) bool { return t.ID == token.ParentID }); at >= 0 {
-			token.ExpiresAt = model.Earliest(token.ExpiresAt, own[at].ExpiresAt)
-		} else if token.ParentID != "" {
+		parent := slices.IndexFunc(own, func(t model.Token) bool { return t.ID == token.ParentID })
+		if parent < 0 && token.ParentID != "" {
 			return model.Errorf(model.Unauthenticated, "Your access has ended.")
 		}
+		if parent >= 0 && own[parent].Owner == token.Owner { // A team's token must outlast the personal one that made it.
+			token.ExpiresAt = model.Earliest(token.ExpiresAt, own[parent].ExpiresAt)
+		}
 		entry.Detail = fmt.Sprintf("%s, as %s, until %s.", token.ActorName(), token.Role, token.ExpiresAt.Format(time.RFC3339))
+		if token.Owner == model.OwnedByTeam {
+			entry.Detail += " It is the team's."
+		}
 		return tx.InsertToken(ctx, token)
 	})
 	if err != nil {
@@ -139,18 +150,27 @@ func hasAllRightsOf(actor model.Actor, token model.Token) bool {
 	return reachesAll && actor.RoleIn(token.Team).Includes(token.Role)
 }
 
-// manages is true of the actor's own tokens, and for an approver, of the team's.
+// manages is true of the actor's own tokens, and for an approver, of all that are for the team.
 func manages(actor model.Actor, token model.Token) bool {
-	if actor.Name == token.Maker || actor.TokenID == token.ID {
+	isMaker := actor.IsPerson() && actor.Person() == token.Maker
+	switch {
+	case actor.TokenID == token.ID || (actor.Name == token.Maker && token.Owner == model.OwnedByPerson):
 		return true
+	case !hasAllRightsOf(actor, token):
+		return false
+	default:
+		return isMaker || actor.RoleIn(token.Team).Includes(model.Approver) || (actor.TokenID != "" && actor.TokenID == token.ParentID)
 	}
-	return hasAllRightsOf(actor, token) && (actor.Person() == token.Maker || actor.RoleIn(token.Team).Includes(model.Approver))
 }
 
 // Tokens lists the tokens that the actor may revoke, newest first, with those that ended in the last 30 days.
+// A CI job's is listed only while it works, since there is one for each job.
 func (s *Service) Tokens(ctx context.Context, actor model.Actor) ([]model.Token, error) {
-	tokens, err := s.db.Store.Tokens(ctx, s.db.Now().Add(-endedTokensShown))
-	return slices.DeleteFunc(tokens, func(token model.Token) bool { return !manages(actor, token) }), err
+	now := s.db.Now()
+	tokens, err := s.db.Store.Tokens(ctx, now.Add(-endedTokensShown))
+	return slices.DeleteFunc(tokens, func(token model.Token) bool {
+		return !manages(actor, token) || (token.Owner == model.OwnedByCI && token.Status(now) != model.TokenActive)
+	}), err
 }
 
 // RevokeToken ends a token, the tokens that were made with it, and their runs that have not begun to write.

@@ -3,6 +3,7 @@ package accounts
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/stoker/stoker/internal/fleet/queue"
 	"github.com/stoker/stoker/internal/fleet/txn"
@@ -18,7 +19,7 @@ func (s *Service) Users(ctx context.Context, actor model.Actor, after string, li
 	return model.PageOf(users, limit, func(user model.User) string { return user.Name }), err
 }
 
-// DisableUser ends a person's sessions, tokens, Slack link and waiting runs, and bars the next sign-in.
+// DisableUser ends a person's sessions, personal tokens, Slack link and waiting runs, and bars the next sign-in.
 // The person need not have signed in before. typed is a user's name, an address or id:OBJECT_ID.
 func (s *Service) DisableUser(ctx context.Context, actor model.Actor, typed string) (model.User, error) {
 	entry := actor.NewEntry(model.ActDisableUser, "", "")
@@ -72,11 +73,23 @@ func disable(ctx context.Context, tx *txn.Tx, user *model.User, entry *model.Ent
 	if err != nil {
 		return err
 	}
-	names, err := revoke(ctx, tx, tokens)
+	var personal []model.Token
+	var left []string
+	for _, token := range tokens {
+		if token.Owner == model.OwnedByPerson {
+			personal = append(personal, token)
+		} else if tx.Now.Before(token.ExpiresAt) {
+			left = append(left, token.ActorName())
+		}
+	}
+	names, err := revoke(ctx, tx, personal)
 	if err != nil {
 		return err
 	}
 	entry.Detail = fmt.Sprintf("%s. Tokens revoked: %d.", user.Name, len(names))
+	if len(left) > 0 {
+		entry.Detail += " These are their teams', and go on working: " + strings.Join(left, ", ") + "."
+	}
 	if err := tx.DeleteSessionsOf(ctx, user.Name); err != nil {
 		return err
 	}

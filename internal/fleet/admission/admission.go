@@ -111,8 +111,16 @@ func JudgeDeployment(ctx context.Context, db txn.View, actor model.Actor, stack 
 	return verdict, c, err
 }
 
+// proposerReason is why each change that a proposer asks for needs approval.
+const proposerReason = "A proposer has asked for it, so a person must agree."
+
 // Judge checks a run against its environment's policy, and changes nothing.
 func Judge(ctx context.Context, db txn.View, c *runtype.RunContext) (verdict Verdict, err error) {
+	if c.IsExempt() && c.Run.ByProposer && c.Type().Writes { // It parks, or destroys what is empty.
+		usage, err := usageOf(ctx, db, c.Stack, c.Applied)
+		verdict.Approval = approvalOf(c, policy.Change{Before: peakOf(usage.running)}, nil)
+		return verdict, err
+	}
 	if c.IsExempt() {
 		return verdict, nil
 	}
@@ -123,25 +131,41 @@ func Judge(ctx context.Context, db txn.View, c *runtype.RunContext) (verdict Ver
 	change, err := measure(ctx, db, c)
 	verdict.reservation = change.wants
 	verdict.peak = change.After
-	if err != nil || change.onlyLowers {
+	if err != nil {
 		return verdict, err
+	}
+	if change.onlyLowers {
+		verdict.Approval = approvalOf(c, change.Change, nil)
+		return verdict, nil
 	}
 	verdict.Faults = change.faults
 	if len(verdict.Faults) == 0 {
 		change.adviser.Request = policy.Request{Has: change.has, Wants: change.wants}
 		verdict.Excess, err = verdict.project.excess(change.adviser)
 	}
-	reasons := db.Settings.Policies[c.Stack.Env].Approval.Reasons(change.Change)
-	if len(reasons) > 0 && !change.onlyUndoes {
-		verdict.Approval = &model.Approval{
-			Reasons:     reasons,
-			BaseVersion: c.Stack.AppliedVersion,
-			Before:      change.Before,
-			After:       change.After,
-			Fields:      c.Fields(),
-			Access:      c.AccessChanges(),
-			Unpriced:    !kinds.Has(c.Spec, kinds.Price),
-		}
+	var reasons []string
+	if !change.onlyUndoes {
+		reasons = db.Settings.Policies[c.Stack.Env].Approval.Reasons(change.Change)
 	}
+	verdict.Approval = approvalOf(c, change.Change, reasons)
 	return verdict, err
+}
+
+// approvalOf returns nil if the policy has given no reason, and the run is not a proposer's.
+func approvalOf(c *runtype.RunContext, change policy.Change, reasons []string) *model.Approval {
+	if c.Run.ByProposer {
+		reasons = append([]string{proposerReason}, reasons...)
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return &model.Approval{
+		Reasons:     reasons,
+		BaseVersion: c.Stack.AppliedVersion,
+		Before:      change.Before,
+		After:       change.After,
+		Fields:      c.Fields(),
+		Access:      c.AccessChanges(),
+		Unpriced:    !kinds.Has(c.Spec, kinds.Price),
+	}
 }

@@ -104,10 +104,13 @@ func deriveSpec(ctx context.Context, db txn.View, c *runtype.RunContext) error {
 	return err
 }
 
-// assumeProposal has a preview see the stack as it would be with the proposal saved.
+// assumeProposal has a preview, or the first pass of a proposer's deployment, see the stack as it would be with the proposal saved.
 func assumeProposal(c *runtype.RunContext) {
 	c.Refusal = checkProposedMove(c.Stack, c.Spec)
 	c.Stack.Spec = c.Spec
+	if !c.Type().Previews {
+		return
+	}
 	// A pull request may bring a stored secret that gets its value later. The deployment is refused until it has one.
 	for _, name := range c.Spec.StoredSecrets() {
 		if _, hasValue := c.Secrets[name]; !hasValue {

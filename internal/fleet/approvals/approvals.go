@@ -13,6 +13,7 @@ import (
 
 	"github.com/stoker/stoker/internal/fleet/findings"
 	"github.com/stoker/stoker/internal/fleet/queue"
+	"github.com/stoker/stoker/internal/fleet/runs"
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
@@ -24,7 +25,7 @@ type Service struct{ db *txn.DB }
 // New returns the service.
 func New(db *txn.DB) *Service { return &Service{db} }
 
-// Approve lets a run go on. It goes to the end of its stack's queue, unless it is a rollback.
+// Approve lets a run go on. It goes to the end of its stack's queue, unless it is a rollback or a lowering.
 func (s *Service) Approve(ctx context.Context, actor model.Actor, id, comment string) (model.Run, error) {
 	return s.decide(ctx, actor, id, decision{
 		action:  model.ActApprove,
@@ -46,6 +47,9 @@ func (s *Service) Approve(ctx context.Context, actor model.Actor, id, comment st
 		carryOut: func(tx *txn.Tx, run *model.Run) error {
 			if runtype.Of(*run).ResolvesDrift {
 				return findings.ResolveApproved(ctx, tx, run)
+			}
+			if err := runs.SaveApprovedProposal(ctx, tx, actor, run); err != nil {
+				return err
 			}
 			if err := pinApprovedImages(ctx, tx, run); err != nil {
 				return err

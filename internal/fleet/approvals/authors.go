@@ -16,25 +16,48 @@ func mayApprove(ctx context.Context, db store.Reads, actor model.Actor, run mode
 	if !actor.Is(model.Approver, run.Team, run.Env) {
 		return model.Errorf(model.Forbidden, "An approver of team %s must decide.", run.Team)
 	}
-	authors, err := authorsOf(ctx, db, run)
-	if err != nil {
+	if run.ByProposer && !actor.IsPerson() {
+		return model.Errorf(model.Forbidden, "A proposer has asked for this, so a person must decide, and not a team's token.")
+	}
+	authors, authorsErr := authorsOf(ctx, db, run)
+	own, namesErr := namesOf(ctx, db, actor)
+	if err := cmp.Or(authorsErr, namesErr); err != nil {
 		return err
 	}
-	own, err := db.NamesOf(ctx, actor.Person())
-	if err != nil {
-		return err
+	if asked, err := isAmong(ctx, db, own, []string{run.Author()}); err != nil || asked {
+		return cmp.Or[error](err, model.Errorf(model.Forbidden, "You asked for this, so someone else must approve it."))
 	}
-	for i, name := range append([]string{run.Actor}, authors...) {
-		switch person, err := db.PersonBehind(ctx, name); {
-		case err != nil:
-			return err
-		case slices.Contains(own, person) && i == 0:
-			return model.Errorf(model.Forbidden, "You asked for this, so someone else must approve it.")
-		case slices.Contains(own, person):
-			return model.Errorf(model.Forbidden, "You made a part of this change, so someone else must approve it.")
-		}
+	if wrote, err := isAmong(ctx, db, own, authors); err != nil || wrote {
+		return cmp.Or[error](err, model.Errorf(model.Forbidden, "You made a part of this change, so someone else must approve it."))
 	}
 	return nil
+}
+
+// namesOf lists each name of the person behind an actor, and of the person that it acts for.
+func namesOf(ctx context.Context, db store.Reads, actor model.Actor) ([]string, error) {
+	own, err := db.NamesOf(ctx, actor.Person())
+	if err != nil || actor.ActsFor == "" {
+		return own, err
+	}
+	other, err := db.UserOrPlaceholder(ctx, actor.ActsFor)
+	if err != nil {
+		return nil, err
+	}
+	others, err := db.NamesOf(ctx, other.Name)
+	return slices.Concat(own, others), err
+}
+
+// isAmong tells whether a person with one of some names is behind any of the authors, or had a bot act for them.
+func isAmong(ctx context.Context, db store.Reads, names, authors []string) (bool, error) {
+	for _, author := range authors {
+		for _, name := range model.SplitAuthor(author) {
+			person, err := db.PersonBehind(ctx, name)
+			if err != nil || slices.Contains(names, person) {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // authorsOf names whoever wrote anything that the run brings into force: a drifted value, a secret or a version.
@@ -48,6 +71,9 @@ func authorsOf(ctx context.Context, db store.Reads, run model.Run) ([]string, er
 	}
 	authors, versionsErr := authorsOfVersions(ctx, db, run)
 	undeployed, secretsErr := undeployedSecrets(ctx, db, run)
+	if run.Proposal != nil {
+		authors = append(authors, run.Proposal.Author)
+	}
 	for _, secret := range undeployed {
 		authors = append(authors, secret.Author)
 	}

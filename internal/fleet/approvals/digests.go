@@ -43,7 +43,7 @@ func pinShortcut(ctx context.Context, tx *txn.Tx, run *model.Run, pinned spec.Sp
 	}
 	run.Version = base.Number
 	if len(spec.Diff(&base.Spec, &pinned)) > 0 {
-		run.Version, err = versions.Add(ctx, tx, run.StackID, base.Number, pinned, run.Actor)
+		run.Version, err = versions.Add(ctx, tx, run.StackID, base.Number, pinned, model.WrittenBy(run.Author()))
 	}
 	run.Shortcut.Version = run.Version
 	return err
@@ -57,13 +57,13 @@ func pinDraft(ctx context.Context, tx *txn.Tx, run *model.Run, approved model.Ve
 		return err
 	}
 	if stack.Version == approved.Number {
-		err := versions.AddLatest(ctx, tx, &stack, pinned, approved.Author)
+		err := versions.AddLatest(ctx, tx, &stack, pinned, approved.Authorship)
 		run.Version = stack.Version
 		return err
 	}
 
 	// Someone has saved a newer draft. It stays the latest version, and gets the digests too.
-	run.Version, err = versions.Add(ctx, tx, stack.ID, approved.Number, pinned, approved.Author)
+	run.Version, err = versions.Add(ctx, tx, stack.ID, approved.Number, pinned, approved.Authorship)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func pinDraft(ctx context.Context, tx *txn.Tx, run *model.Run, approved model.Ve
 		return err
 	}
 	if pinnedDraft, changed := model.PinImages(draft.Spec, run.Approval.Images); changed {
-		return versions.AddLatest(ctx, tx, &stack, pinnedDraft, draft.Author)
+		return versions.AddLatest(ctx, tx, &stack, pinnedDraft, draft.Authorship)
 	}
 	return nil
 }

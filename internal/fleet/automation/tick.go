@@ -77,6 +77,9 @@ func ReconcileStack(ctx context.Context, tx *txn.Tx, stackID string) error {
 	if lifetimeEnds.After(tx.Now) {
 		stack.DueAt = model.Earliest(stack.DueAt, lifetimeEnds)
 	}
+	if isForgotten, err := forgetIfOver(ctx, tx, &stack, len(unfinished) == 0); err != nil || isForgotten {
+		return err
+	}
 	if err := converge(ctx, tx, &stack, desired.Desired, unfinished); err != nil {
 		return err
 	}

@@ -139,7 +139,7 @@ func SaveCount(ctx context.Context, tx *txn.Tx, stack *model.Stack, run *model.R
 	if err != nil || applied == nil || run.Params.Instances == applied.Count() {
 		return err
 	}
-	err = versions.AddApplied(ctx, tx, stack, capacity.WithCount(*applied, run.Params.Instances), run.Actor)
+	err = versions.AddApplied(ctx, tx, stack, capacity.WithCount(*applied, run.Params.Instances), run.Author())
 	run.Version = stack.AppliedVersion
 	return err
 }

@@ -20,7 +20,7 @@ func adopt(ctx context.Context, tx *txn.Tx, stack *model.Stack, c *runtype.RunCo
 	if err != nil {
 		return err
 	}
-	if err := versions.AddApplied(ctx, tx, stack, next, c.Run.Actor); err != nil {
+	if err := versions.AddApplied(ctx, tx, stack, next, c.Run.Author()); err != nil {
 		return err
 	}
 	d := &stack.Drift

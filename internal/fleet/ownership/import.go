@@ -113,5 +113,5 @@ func saveSpec(ctx context.Context, tx *txn.Tx, actor model.Actor, stack *model.S
 	}
 	stack.Rollout = 0                 // It counted the revisions of an earlier workload.
 	stack.Intent = model.IntentAbsent // An import that failed may have left it parked.
-	return warnings, specs.AddVersion(ctx, tx, stack, found.Spec, actor.Name)
+	return warnings, specs.AddVersion(ctx, tx, stack, found.Spec, actor.Author())
 }

@@ -1,9 +1,11 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
@@ -16,9 +18,12 @@ func AwaitApproval(ctx context.Context, tx *txn.Tx, run *model.Run) error {
 	return saveAndAdvance(ctx, tx, *run)
 }
 
-// Requeue puts an approved run back: at the end of its queue, or if it is a rollback, at the front.
+// Requeue puts an approved run back: at the end of its queue, or if it is a rollback or a lowering, at the front.
 func Requeue(ctx context.Context, tx *txn.Tx, run *model.Run) error {
 	run.Status = model.RunQueued
+	if err := promoteLowering(ctx, tx, run); err != nil {
+		return err
+	}
 	if err := tx.MoveToEnd(ctx, *run); err != nil {
 		return err
 	}
@@ -31,12 +36,35 @@ func Requeue(ctx context.Context, tx *txn.Tx, run *model.Run) error {
 	return Advance(ctx, tx, run.StackID)
 }
 
+// promoteLowering gives a proposer's park or lower count its lane. Nobody else's lowering awaits approval.
+func promoteLowering(ctx context.Context, tx *txn.Tx, run *model.Run) error {
+	if !run.ByProposer || !runtype.Of(*run).Scales {
+		return nil
+	}
+	stack, stackErr := tx.StackByID(ctx, run.StackID)
+	unfinished, queueErr := tx.UnfinishedRunsOf(ctx, run.StackID)
+	if err := cmp.Or(stackErr, queueErr); err != nil {
+		return err
+	}
+	c, err := admission.Load(ctx, tx.View(), stack, *run)
+	if err != nil {
+		return err
+	}
+	run.Lane = c.Lane(unfinished, tx.Now)
+	if !run.Lowers() {
+		return nil
+	}
+	return supersede(ctx, tx, *run, unfinished)
+}
+
 // WhyStale says why a run that awaits approval no longer fits its stack. It is empty if the run still fits.
 func WhyStale(run model.Run, stack model.Stack) string {
 	c := runtype.RunContext{Run: run, Stack: stack}
 	switch {
 	case c.Type().ResolvesDrift && !slices.EqualFunc(run.Approval.Fields, c.Fields(), model.Field.Same):
 		return "The drift has changed since the approval was asked for."
+	case run.Proposal != nil && run.Version != stack.Version:
+		return "Another version has been saved since the approval was asked for."
 	case runtype.CanaryHasEnded(run, stack):
 		return "The canary has ended."
 	default:
@@ -52,7 +80,7 @@ func VoidApprovals(ctx context.Context, tx *txn.Tx, stackID string, why func(mod
 	}
 	for _, run := range awaiting {
 		reason := why(run)
-		if reason == "" {
+		if reason == "" || run.Approval.Granted() { // A run that is being approved may itself be moving the stack.
 			continue
 		}
 		run.Drop(model.RunFailed, model.StaleApproval(reason), tx.Now)

@@ -43,7 +43,7 @@ func Submit(ctx context.Context, db *txn.DB, actor model.Actor, request Request)
 	entry := actor.NewEntry(t.Action, request.Env, request.Name)
 	err = db.Act(ctx, entry, func(tx *txn.Tx) error {
 		tx.SkipEntry()
-		stack, err := tx.View().StackAs(ctx, actor, cmp.Or(t.Role, model.Admin), entry)
+		stack, err := tx.View().StackAs(ctx, actor, t.RoleOf(actor), entry)
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,9 @@ func NewRun(tx *txn.Tx, actor model.Actor, stack model.Stack, run model.Run) mod
 	run.StackName = stack.Name
 	run.Team = stack.Team
 	run.Actor = actor.Name
+	run.ActsFor = actor.ActsFor
 	run.ByAdmin = actor.Admin
+	run.ByProposer = actor.IsProposer()
 	run.Via = actor.Via
 	run.CreatedAt = tx.Now
 	return run
@@ -116,8 +118,11 @@ func Prepare(ctx context.Context, tx *txn.Tx, actor model.Actor, stack model.Sta
 		if err := RequireSucceeded(preview); err != nil {
 			return nil, err
 		}
-		if preview.Proposal == nil { // A proposal has just been saved as the latest version.
+		if preview.Proposal == nil { // A proposal has just been saved as the latest version, or will be once it is approved.
 			run.Version = preview.Version
+		}
+		if run.TTL() == 0 {
+			run = runtype.WithTTL(run, preview.TTL())
 		}
 	}
 	c, err := admission.Load(ctx, tx.View(), stack, run)
@@ -160,7 +165,8 @@ func Insert(ctx context.Context, tx *txn.Tx, c *runtype.RunContext) (model.Run, 
 	if err := tx.InsertRun(ctx, run); err != nil {
 		return run, err
 	}
-	awaitsNow := t.Approval == runtype.AtOnce || (t.Approval == runtype.InTurn && len(unfinished) == 0)
+	// Left in the queue, a proposer's park would pass for one that is on its way.
+	awaitsNow := t.Approval == runtype.AtOnce || (t.Approval == runtype.InTurn && (len(unfinished) == 0 || run.ByProposer))
 	if run.Approval.Wanted() && awaitsNow {
 		err := AwaitApproval(ctx, tx, &run)
 		return run, err

@@ -28,6 +28,8 @@ type Outline struct {
 	Access []string
 	// Before and After are set for a run that changes the version. A scale that has started has only After.
 	Before, After *cost.Estimate
+	// Git is where the spec of a preview or a deployment came from, if that is a repository.
+	Git *model.GitOrigin
 	// ServiceURL is set while the version that the run deployed is the applied one.
 	ServiceURL string
 	// Canary is set while the canary that the run began is in progress.
@@ -41,6 +43,8 @@ type Outline struct {
 	Spent, DeployedBy string
 	// Obstacle is how a deployment of a preview that is not spent would be refused now.
 	Obstacle *model.Error
+	// WouldNeedApproval has the policy's reasons to have that deployment approved.
+	WouldNeedApproval []string
 	// NeedsRebuild means that no deployment can succeed until the stack has been destroyed.
 	NeedsRebuild bool
 }
@@ -70,6 +74,9 @@ func (s *Service) Outline(ctx context.Context, actor model.Actor, id string) (o 
 	if err := o.compareVersions(ctx, db, stack, next); err != nil {
 		return o, err
 	}
+	if err := o.findGit(ctx, db.Reads); err != nil {
+		return o, err
+	}
 	if t.Deploys && o.Status == model.RunSucceeded && stack.AppliedVersion == o.Version {
 		o.ServiceURL = stack.Outputs["url"]
 	}
@@ -85,7 +92,21 @@ func (s *Service) Outline(ctx context.Context, actor model.Actor, id string) (o 
 	}
 	verdict, _, err := admission.JudgeDeployment(ctx, db, actor, stack, next)
 	o.Obstacle = verdict.Refusal()
+	o.WouldNeedApproval = cmp.Or(verdict.Approval, &model.Approval{}).Reasons
 	return o, err
+}
+
+func (o *Outline) findGit(ctx context.Context, db store.Reads) error {
+	switch {
+	case !o.Type().RunsProgram() || o.Type().FromApplied():
+		return nil
+	case o.Proposal != nil:
+		o.Git = o.Proposal.Git
+		return nil
+	}
+	version, err := db.Version(ctx, o.StackID, o.Version)
+	o.Git = version.Git
+	return err
 }
 
 func costAfterScale(run model.Run, stack model.Stack, s spec.Spec, catalog *spec.Catalog) cost.Estimate {

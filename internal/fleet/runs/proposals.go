@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stoker/stoker/internal/fleet/queue"
 	"github.com/stoker/stoker/internal/fleet/runtype"
@@ -24,11 +25,15 @@ type Proposal struct {
 	Source spec.Source
 	// Team would own the stack, if it is new.
 	Team string
+	// Git is where the spec came from, if it is kept in a repository.
+	Git *model.GitOrigin
+	// TTL is as in Request.
+	TTL time.Duration
 }
 
 // PreviewProposal previews a spec, and saves nothing. The stack need not exist.
 func (s *Service) PreviewProposal(ctx context.Context, actor model.Actor, proposal Proposal) (model.Run, error) {
-	return s.previewProposal(ctx, actor, proposal, actor.Name)
+	return s.previewProposal(ctx, actor, proposal, actor.Author())
 }
 
 // RepeatPreview previews the proposal of an earlier run against the stack as it is now. If that run had no proposal,
@@ -41,20 +46,21 @@ func (s *Service) RepeatPreview(ctx context.Context, actor model.Actor, target m
 	if first == nil {
 		return queue.SubmitRun(ctx, s.db, actor, target, runtype.Preview.New())
 	}
-	return s.previewProposal(ctx, actor, Proposal{target, settings.SourceOf(first.Proposal.Spec), first.Team}, first.Proposal.Author)
+	again := Proposal{RunTarget: target, Source: settings.SourceOf(first.Proposal.Spec), Team: first.Team, Git: first.Proposal.Git, TTL: first.TTL()}
+	return s.previewProposal(ctx, actor, again, first.Proposal.Author)
 }
 
 func (s *Service) previewProposal(ctx context.Context, actor model.Actor, proposal Proposal, author string) (run model.Run, err error) {
 	proposal.Source.Name = proposal.Name
 	env, envErr := s.db.Settings().Environment(proposal.Env)
 	checked, specErr := specs.New(s.db).Validate(actor, proposal.Source)
-	key, keyErr := queue.NewKey(s.db, proposal.IdempotencyKey, runtype.Preview, []any{checked.Spec, proposal.Team})
+	key, keyErr := queue.NewKey(s.db, proposal.IdempotencyKey, runtype.Preview, []any{checked.Spec, proposal.Team, proposal.Git, proposal.TTL})
 
 	entry := actor.NewEntry(runtype.Preview.Action, proposal.Env, proposal.Name)
 	err = s.db.Act(ctx, entry, func(tx *txn.Tx) error {
 		tx.SkipEntry()
 		stack, err := specs.StackToSave(ctx, tx.View(), actor, specs.SaveRequest{Env: proposal.Env, Team: proposal.Team}, entry)
-		if err := cmp.Or(envErr, specErr, keyErr, err); err != nil {
+		if err := cmp.Or(envErr, specErr, keyErr, proposal.Git.Check(), err); err != nil {
 			return err
 		}
 		if stack.IsPlaceholder() {
@@ -71,8 +77,8 @@ func (s *Service) previewProposal(ctx context.Context, actor model.Actor, propos
 		if err != nil {
 			return err
 		}
-		run = runtype.Preview.New()
-		run.Proposal = &model.Proposal{Spec: checked.Spec, Author: author, Warnings: model.FaultTexts(warnings)}
+		run = runtype.WithTTL(runtype.Preview.New(), proposal.TTL)
+		run.Proposal = &model.Proposal{Spec: checked.Spec, Authorship: model.Authorship{Author: author, Git: proposal.Git}, Warnings: model.FaultTexts(warnings)}
 		run, err = queue.Accept(ctx, tx, actor, stack, key.AttachTo(run))
 		return err
 	})
@@ -118,13 +124,15 @@ func (s *Service) previewOfProposal(ctx context.Context, actor model.Actor, targ
 }
 
 // deployProposal saves the proposal of a preview that has succeeded, and accepts its deployment: both or neither.
-func (s *Service) deployProposal(ctx context.Context, actor model.Actor, target model.RunTarget, previewID string) (run model.Run, err error) {
+// A proposer's is saved only once it is approved, or the next deployment by anyone else would ship it.
+func (s *Service) deployProposal(ctx context.Context, actor model.Actor, request Request) (run model.Run, err error) {
 	t := runtype.Deploy
-	key, err := queue.NewKey(s.db, target.IdempotencyKey, t, previewID)
+	previewID := request.PreviewID
+	key, err := queue.NewKey(s.db, request.IdempotencyKey, t, request.fields())
 	if err != nil {
 		return run, err
 	}
-	entry := actor.NewEntry(t.Action, target.Env, target.Name)
+	entry := actor.NewEntry(t.Action, request.Env, request.Name)
 	err = s.db.Act(ctx, entry, func(tx *txn.Tx) error {
 		tx.SkipEntry()
 		preview, err := tx.Run(ctx, previewID)
@@ -136,7 +144,7 @@ func (s *Service) deployProposal(ctx context.Context, actor model.Actor, target 
 			return err
 		}
 		entry.Team = stack.Team
-		if err := actor.Require(t.Role, "stack", stack.Team, stack.Env); err != nil {
+		if err := actor.Require(t.RoleOf(actor), "stack", stack.Team, stack.Env); err != nil {
 			return err
 		}
 		run, err = key.EarlierRun(ctx, tx, actor, stack.ID)
@@ -146,13 +154,19 @@ func (s *Service) deployProposal(ctx context.Context, actor model.Actor, target 
 		if err := queue.RequireSucceeded(preview); err != nil {
 			return err
 		}
-		run = key.AttachTo(t.New())
-		run.PreviewID = previewID
-		if isOutdated {
+		run = key.AttachTo(request.run(t))
+		switch {
+		case isOutdated:
 			run.Proposal = preview.Proposal
 			run, err = failAsStale(ctx, tx, queue.NewRun(tx, actor, stack, run))
-		} else if err = saveProposal(ctx, tx, actor, &stack, preview); err == nil {
+		case actor.IsProposer():
+			run.Proposal = preview.Proposal
 			run, err = queue.Accept(ctx, tx, actor, stack, run)
+		default:
+			err = saveProposal(ctx, tx, actor, &stack, *preview.Proposal, preview.ID)
+			if err == nil {
+				run, err = queue.Accept(ctx, tx, actor, stack, run)
+			}
 		}
 		if err != nil {
 			return err
@@ -199,10 +213,36 @@ func failAsStale(ctx context.Context, tx *txn.Tx, run model.Run) (model.Run, err
 	return run, tx.SaveStatus(ctx, run)
 }
 
-// saveProposal makes a preview's proposal the latest version, unless it is that already.
-func saveProposal(ctx context.Context, tx *txn.Tx, actor model.Actor, stack *model.Stack, preview model.Run) error {
-	proposal := preview.Proposal
-	if isLatestVersion(*stack, proposal) {
+// SaveApprovedProposal gives a proposer's deployment its version, at the moment that an actor approves it.
+func SaveApprovedProposal(ctx context.Context, tx *txn.Tx, actor model.Actor, run *model.Run) error {
+	if run.Proposal == nil {
+		return nil
+	}
+	stack, err := tx.Stack(ctx, run.Env, run.StackName)
+	if model.Is(err, model.NotFound) {
+		stack, err = tx.StackByID(ctx, run.StackID)
+	}
+	if err != nil {
+		return err
+	}
+	if stack.ID != run.StackID {
+		return model.Errorf(model.Conflict, "Another stack has been given that name since. Reject this request.")
+	}
+	if err := tx.UpdateRun(ctx, *run); err != nil { // A save that moves the stack voids each request that is not approved.
+		return err
+	}
+	if err := saveProposal(ctx, tx, actor, &stack, *run.Proposal, run.PreviewID); err != nil {
+		return err
+	}
+	run.Proposal = nil
+	run.Version = stack.Version
+	return nil
+}
+
+// saveProposal makes a preview's proposal the latest version, unless it is that already. The first spec from git always
+// gets a version, so that the stack is known to be kept there.
+func saveProposal(ctx context.Context, tx *txn.Tx, actor model.Actor, stack *model.Stack, proposal model.Proposal, previewID string) error {
+	if isLatestVersion(*stack, &proposal) && (proposal.Git == nil || stack.Git != nil) {
 		return nil
 	}
 	if _, err := specs.RegisterResource(ctx, tx, actor, stack, proposal.Spec); err != nil {
@@ -214,11 +254,11 @@ func saveProposal(ctx context.Context, tx *txn.Tx, actor model.Actor, stack *mod
 			return err
 		}
 	}
-	if err := versions.AddLatest(ctx, tx, stack, proposal.Spec, proposal.Author); err != nil {
+	if err := versions.AddLatest(ctx, tx, stack, proposal.Spec, proposal.Authorship); err != nil {
 		return err
 	}
 	entry := actor.NewEntry(model.ActSave, stack.Env, stack.Name)
 	entry.Team = stack.Team
-	entry.Detail = fmt.Sprintf("Version %d, as %s proposed it in preview %s.", stack.Version, proposal.Author, preview.ID)
+	entry.Detail = fmt.Sprintf("Version %d, as %s proposed it in preview %s.", stack.Version, proposal.Author, previewID)
 	return tx.Audit(ctx, entry)
 }

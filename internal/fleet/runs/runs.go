@@ -9,6 +9,7 @@ package runs
 
 import (
 	"context"
+	"time"
 
 	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/queue"
@@ -31,6 +32,23 @@ type Request struct {
 	PreviewID string
 	// IdempotencyKey makes a repeated request return the first one's run.
 	IdempotencyKey string
+	// TTL makes the stack temporary: it is destroyed this long after the deployment, and then forgotten.
+	TTL time.Duration
+}
+
+// fields has all that tells one request of a type from another. A request without a TTL keeps the form that earlier
+// releases have stored.
+func (r Request) fields() string {
+	if r.TTL == 0 {
+		return r.PreviewID
+	}
+	return r.PreviewID + " " + r.TTL.String()
+}
+
+func (r Request) run(t *runtype.Type) model.Run {
+	run := runtype.WithTTL(t.New(), r.TTL)
+	run.PreviewID = r.PreviewID
+	return run
 }
 
 // Start puts a run at the end of its stack's queue. A deployment that names the preview of a proposal also saves the
@@ -43,22 +61,23 @@ func (s *Service) Start(ctx context.Context, actor model.Actor, request Request)
 	if request.PreviewID != "" && !t.Deploys {
 		return model.Run{}, model.Errorf(model.Invalid, "Only an up can name a preview.").At("preview")
 	}
+	if request.TTL != 0 && !t.RunsProgram() {
+		return model.Run{}, model.Errorf(model.Invalid, "Only a preview or an up takes a ttl.").At("ttl")
+	}
 	target := model.RunTarget{Env: request.Env, Name: request.Name, IdempotencyKey: request.IdempotencyKey}
 	preview, err := s.previewOfProposal(ctx, actor, target, request.PreviewID)
 	if err != nil {
 		return model.Run{}, err
 	}
 	if preview != nil {
-		return s.deployProposal(ctx, actor, target, preview.ID)
+		return s.deployProposal(ctx, actor, request)
 	}
-	run := t.New()
-	run.PreviewID = request.PreviewID
 	return queue.Submit(ctx, s.db, actor, queue.Request{
 		RunTarget: target,
 		Type:      t,
-		Fields:    request.PreviewID,
+		Fields:    request.fields(),
 		Build: func(tx *txn.Tx, stack model.Stack) (model.Run, error) {
-			return previewIfHarmful(ctx, tx, actor, stack, run)
+			return previewIfHarmful(ctx, tx, actor, stack, request.run(t))
 		},
 	})
 }
@@ -80,9 +99,12 @@ func previewIfHarmful(ctx context.Context, tx *txn.Tx, actor model.Actor, stack 
 func (s *Service) Cancel(ctx context.Context, actor model.Actor, id string, force bool) (run model.Run, err error) {
 	entry := actor.NewRunEntry(model.ActCancel, id)
 	err = s.db.Act(ctx, entry, func(tx *txn.Tx) (err error) {
-		run, err = tx.View().RunAs(ctx, actor, model.Developer, entry)
+		run, err = tx.View().RunAs(ctx, actor, actor.RoleToAsk(), entry)
 		if err != nil {
 			return err
+		}
+		if actor.IsProposer() && (run.Actor != actor.Name || run.Approval.Granted()) {
+			return model.Errorf(model.Forbidden, "A proposer may cancel only its own runs, and only until they are approved.")
 		}
 		note := actor.Name + " cancelled the run."
 		if run.Status == model.RunRunning && force {

@@ -50,7 +50,7 @@ func checkDeployment(c *RunContext) *model.RunError {
 	if missing := model.MissingSecrets(c.Spec, c.Secrets); len(missing) > 0 {
 		return &model.RunError{Code: model.ErrorSecretMissing, Message: missing[0].String() + "."}
 	}
-	return cmp.Or(c.checkMove(), c.checkProtectedParts(), c.checkUnseenRemoval())
+	return cmp.Or(c.checkTTL(), c.checkMove(), c.checkProtectedParts(), c.checkUnseenRemoval())
 }
 
 func checkCanaryStart(c *RunContext) error {

@@ -188,6 +188,15 @@ func (t *Type) NewShortcut(shortcut model.Shortcut) model.Run {
 	return run
 }
 
+// RoleOf is the role that an actor needs to ask for such a run. A proposer may ask for a preview, and for whatever
+// can be put to an approver as a change of the workload.
+func (t *Type) RoleOf(actor model.Actor) model.Role {
+	if t.Role == model.Developer && !t.Refreshes && !t.ChecksDrift && !t.ResolvesDrift {
+		return actor.RoleToAsk()
+	}
+	return cmp.Or(t.Role, model.Admin)
+}
+
 // FromApplied tells whether the type works from the version that is deployed when it starts, and never from a draft.
 func (t *Type) FromApplied() bool { return t.Version != LatestVersion }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"github.com/stoker/stoker/internal/fleet/accounts"
 	"github.com/stoker/stoker/internal/fleet/automation"
 	"github.com/stoker/stoker/internal/fleet/backlogs"
 	"github.com/stoker/stoker/internal/fleet/costs"
@@ -81,7 +82,7 @@ func (s *Scheduler) AddJobs(config *river.Config, replicaID func() string) {
 
 // DoDueWork is one tick. Any replica may call it at any time.
 func DoDueWork(ctx context.Context, db *txn.DB) error {
-	return errors.Join(automation.Tick(ctx, db), deliveries.Tick(ctx, db), scans.Tick(ctx, db))
+	return errors.Join(automation.Tick(ctx, db), deliveries.Tick(ctx, db), scans.Tick(ctx, db), accounts.WarnOfSuspensions(ctx, db))
 }
 
 // Meter reads each environment's metrics, and then looks at the budgets. A long catch-up is spread over several calls.

@@ -121,7 +121,7 @@ func Put(ctx context.Context, tx *txn.Tx, actor model.Actor, stack model.Stack, 
 			Name:      name,
 			Sealed:    tx.Settings.Key.Seal(value, model.SecretContext(stack.ID, name)),
 			Edition:   model.NewID(),
-			Author:    actor.Name,
+			Author:    actor.Author(),
 			UpdatedAt: tx.Now,
 		}
 		if err := tx.PutSecret(ctx, stack.ID, secret); err != nil {

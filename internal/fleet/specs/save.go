@@ -43,6 +43,9 @@ func (s *Service) Save(ctx context.Context, actor model.Actor, request SaveReque
 		if err := cmp.Or(envErr, specErr, err); err != nil {
 			return err
 		}
+		if actor.IsProposer() { // The next deployment by anyone else would ship the draft.
+			return model.Errorf(model.Forbidden, "A proposer cannot save a spec. Preview it as a proposal, and ask to deploy that preview.")
+		}
 		if err := CheckForStack(ctx, tx.View(), actor, stack, &checked); err != nil {
 			return err
 		}
@@ -52,7 +55,7 @@ func (s *Service) Save(ctx context.Context, actor model.Actor, request SaveReque
 		}
 		if request.IfChanged && stack.Version > 0 && len(request.Secrets) == 0 && len(spec.Diff(&stack.Spec, &checked.Spec)) == 0 {
 			tx.SkipEntry()
-		} else if err := AddVersion(ctx, tx, &stack, checked.Spec, actor.Name); err != nil {
+		} else if err := AddVersion(ctx, tx, &stack, checked.Spec, actor.Author()); err != nil {
 			return err
 		}
 		entry.Detail = fmt.Sprintf("Version %d.", stack.Version)
@@ -75,11 +78,11 @@ func AddVersion(ctx context.Context, tx *txn.Tx, stack *model.Stack, s spec.Spec
 			return err
 		}
 	}
-	return versions.AddLatest(ctx, tx, stack, s, author)
+	return versions.AddLatest(ctx, tx, stack, s, model.WrittenBy(author))
 }
 
 // StackToSave loads the stack that has the entry's name in the request's environment, or makes one at version 0 without
-// storing it. It refuses an actor who may not save there.
+// storing it. It refuses an actor who may neither save nor propose a spec there.
 func StackToSave(ctx context.Context, db txn.View, actor model.Actor, request SaveRequest, entry *model.Entry) (model.Stack, error) {
 	stack, err := db.Stack(ctx, request.Env, entry.Stack)
 	if model.Is(err, model.NotFound) {
@@ -97,7 +100,7 @@ func StackToSave(ctx context.Context, db txn.View, actor model.Actor, request Sa
 		return stack, model.Errorf(model.Forbidden, "This token is only for %s.", strings.Join(actor.Envs, ", "))
 	case actor.RoleIn(stack.Team) == "":
 		return stack, model.Errorf(model.Forbidden, "%s is not for a team of yours.", stack.Ref())
-	case !actor.Is(model.Developer, stack.Team, stack.Env):
+	case !actor.Is(actor.RoleToAsk(), stack.Team, stack.Env):
 		return stack, actor.Require(model.Developer, "stack", stack.Team, stack.Env)
 	case request.Team != "" && request.Team != stack.Team:
 		return stack, model.Errorf(model.Conflict, "%s belongs to team %s. A save does not move it; transfer it first.", stack.Ref(), stack.Team)

@@ -111,7 +111,7 @@ func checkPolicy(ctx context.Context, db txn.View, actor model.Actor, stack mode
 	checked.Access = c.AccessChanges()
 	checked.Excess = verdict.Excess
 	if verdict.Excess != nil {
-		checked.Warnings = append(checked.Warnings, spec.Fault{Message: "A deployment would be refused. " + verdict.Excess.Message()})
+		checked.Warnings = append(checked.Warnings, spec.Fault{Message: model.ExcessWarning + verdict.Excess.Message()})
 	}
 	if verdict.Approval != nil {
 		checked.Approval = verdict.Approval.Reasons
@@ -155,7 +155,7 @@ func (s *Service) Choices(actor model.Actor) (Choices, error) {
 		return Choices{}, err
 	}
 	config := s.db.Settings()
-	choices := Choices{config.EnvironmentsOf(actor), config.Catalog, config.Templates, actor.TeamsAs(model.Developer), nil}
+	choices := Choices{config.EnvironmentsOf(actor), config.Catalog, config.Templates, actor.TeamsAs(model.Proposer), nil}
 	if actor.SeesAllTeams() {
 		choices.AllTeams = config.Teams()
 	}

@@ -75,6 +75,23 @@ func (tx *Tx) NotifyOfBudget(ctx context.Context, news model.NoticeType, budget 
 	return isSent, nil
 }
 
+// NotifyOfSuspension warns a token's team, on each route that is for an environment which the token may use.
+func (tx *Tx) NotifyOfSuspension(ctx context.Context, token model.Token) error {
+	data := wire.NoticeData{Summary: model.SuspensionText(token.ActorName(), token.Maker, token.SuspendsAt), URL: "/tokens"}
+	reached := tx.Settings.EnvironmentsOf(model.Actor{Envs: token.Envs})
+	for _, route := range tx.Settings.Routes {
+		at := slices.IndexFunc(reached, func(env model.Environment) bool { return route.Covers(token.Team, env.Name) })
+		if at < 0 || !route.Wants(model.NoticeSuspensionNear) {
+			continue
+		}
+		delivery := model.Delivery{Type: model.NoticeSuspensionNear, Team: token.Team, Env: reached[at].Name}
+		if err := tx.addDelivery(ctx, route, delivery, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // noticeOfRun says which notice a run's status calls for, and whether a route is to get it.
 func noticeOfRun(route model.Route, run model.Run) (news model.NoticeType, wanted bool) {
 	t := runtype.Of(run)

@@ -59,7 +59,7 @@ func (tx *Tx) auditRun(ctx context.Context, run model.Run, result model.Result) 
 		return err
 	}
 	return tx.Audit(ctx, &model.Entry{
-		Actor: run.Actor, Person: person, Via: run.Via,
+		Actor: run.Actor, Person: person, ActsFor: run.ActsFor, Via: run.Via,
 		Action: t.Action, Result: result, Detail: runtype.AuditDetail(run),
 		Team: run.Team, Env: run.Env, Stack: run.StackName, RunID: run.ID,
 	})

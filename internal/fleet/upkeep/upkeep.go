@@ -18,12 +18,14 @@ const (
 	scansKept      = model.Day
 	logFeedsKept   = time.Hour
 	deliveriesKept = 30 * model.Day
+	// ciTokensKept is longer than a run can await approval, since its entries get their person from the token.
+	ciTokensKept = 60 * model.Day
 	// placeholdersKept counts from the newest preview of a stack that was never saved.
 	placeholdersKept = 7 * model.Day
 )
 
-// RemoveOld removes old scans, deliveries and placeholders, and the events and plans of runs that ended longer ago than
-// logsKept. The runs themselves stay.
+// RemoveOld removes old scans, deliveries, placeholders and CI jobs' tokens, and the events and plans of runs that ended
+// longer ago than logsKept. The runs themselves stay.
 func RemoveOld(ctx context.Context, db *txn.DB, logsKept time.Duration) error {
 	now := db.Now()
 	return errors.Join(
@@ -32,6 +34,7 @@ func RemoveOld(ctx context.Context, db *txn.DB, logsKept time.Duration) error {
 		db.Write(ctx, func(tx *txn.Tx) error { return tx.DeleteLogFeeds(ctx, now.Add(-logFeedsKept)) }),
 		db.Write(ctx, func(tx *txn.Tx) error { return tx.DeleteScans(ctx, now.Add(-scansKept)) }),
 		db.Write(ctx, func(tx *txn.Tx) error { return tx.DeleteDeliveries(ctx, now.Add(-deliveriesKept)) }),
+		db.Write(ctx, func(tx *txn.Tx) error { return tx.DeleteCITokens(ctx, now.Add(-ciTokensKept)) }),
 	)
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/distribution/reference"
-
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/settings"
 	"github.com/stoker/stoker/internal/fleet/txn"
@@ -86,7 +84,7 @@ func containerFor(s spec.Spec, name, image string) (int, error) {
 	var names []string
 	for i, container := range s.Containers {
 		names = append(names, container.Name)
-		isObvious := len(s.Containers) == 1 || repositoryOf(container.Image) == repositoryOf(image)
+		isObvious := len(s.Containers) == 1 || model.RepositoryOf(container.Image) == model.RepositoryOf(image)
 		if (name != "" && container.Name == name) || (name == "" && isObvious) {
 			found = append(found, i)
 		}
@@ -103,12 +101,4 @@ func containerFor(s spec.Spec, name, image string) (int, error) {
 		refusal = model.Errorf(model.Invalid, "The applied version has no container %.63s; it has %s.", name, listed)
 	}
 	return 0, refusal.At("container")
-}
-
-func repositoryOf(image string) string {
-	named, err := reference.ParseNormalizedNamed(image)
-	if err != nil {
-		return image
-	}
-	return named.Name()
 }

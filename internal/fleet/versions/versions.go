@@ -8,6 +8,7 @@
 package versions
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 
@@ -48,25 +49,26 @@ func RollbackPointOf(ctx context.Context, db store.Reads, stack model.Stack, rev
 }
 
 // Add stores a version that the stack does not point at, and returns its number.
-func Add(ctx context.Context, tx *txn.Tx, stackID string, parent int, s spec.Spec, author string) (int, error) {
-	return tx.AddVersion(ctx, stackID, model.Version{Parent: parent, Spec: s, Author: author, CreatedAt: tx.Now})
+func Add(ctx context.Context, tx *txn.Tx, stackID string, parent int, s spec.Spec, by model.Authorship) (int, error) {
+	return tx.AddVersion(ctx, stackID, model.Version{Parent: parent, Spec: s, Authorship: by, CreatedAt: tx.Now})
 }
 
 // AddLatest makes a spec the latest version, and writes the stack.
-func AddLatest(ctx context.Context, tx *txn.Tx, stack *model.Stack, s spec.Spec, author string) error {
-	number, err := Add(ctx, tx, stack.ID, stack.Version, s, author)
+func AddLatest(ctx context.Context, tx *txn.Tx, stack *model.Stack, s spec.Spec, by model.Authorship) error {
+	number, err := Add(ctx, tx, stack.ID, stack.Version, s, by)
 	if err != nil {
 		return err
 	}
 	stack.Version = number
 	stack.Spec = s
+	stack.Git = cmp.Or(by.Git, stack.Git)
 	stack.UpdatedAt = tx.Now
 	return tx.UpdateStack(ctx, *stack)
 }
 
 // AddApplied adds a child of the applied version, and applies it. The caller writes the stack.
 func AddApplied(ctx context.Context, tx *txn.Tx, stack *model.Stack, s spec.Spec, author string) error {
-	number, err := Add(ctx, tx, stack.ID, stack.AppliedVersion, s, author)
+	number, err := Add(ctx, tx, stack.ID, stack.AppliedVersion, s, model.WrittenBy(author))
 	if err != nil {
 		return err
 	}
@@ -97,6 +99,6 @@ func Apply(ctx context.Context, tx *txn.Tx, stack *model.Stack, next model.Versi
 		return nil
 	}
 	stack.Spec = rebased
-	stack.Version, err = Add(ctx, tx, stack.ID, draft.Number, rebased, draft.Author)
+	stack.Version, err = Add(ctx, tx, stack.ID, draft.Number, rebased, draft.Authorship)
 	return err
 }

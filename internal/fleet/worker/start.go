@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stoker/stoker/internal/fleet/admission"
+	"github.com/stoker/stoker/internal/fleet/automation"
 	"github.com/stoker/stoker/internal/fleet/commit"
 	"github.com/stoker/stoker/internal/fleet/queue"
 	"github.com/stoker/stoker/internal/fleet/runtype"
@@ -113,6 +114,8 @@ func start(ctx context.Context, tx *txn.Tx, c *runtype.RunContext) error {
 	switch {
 	case c.Type().Destroys:
 		err = queue.VoidApprovals(ctx, tx, c.Stack.ID, func(model.Run) string { return "The stack has been destroyed since." })
+	case c.Type().Deploys && c.Run.TTL() > 0 && !c.Run.Approval.Wanted():
+		err = automation.MakeTemporary(ctx, tx, &c.Stack, c.Run)
 	case runtype.IsDesiredAtStart(c.Run):
 		err = startLowering(ctx, tx, c)
 	}
@@ -129,7 +132,7 @@ func storeDerivedVersion(ctx context.Context, tx *txn.Tx, c *runtype.RunContext)
 		return nil
 	}
 	if len(spec.Diff(c.Applied, &c.Spec)) > 0 {
-		run.Version, err = versions.Add(ctx, tx, c.Stack.ID, c.Stack.AppliedVersion, c.Spec, run.Actor)
+		run.Version, err = versions.Add(ctx, tx, c.Stack.ID, c.Stack.AppliedVersion, c.Spec, model.WrittenBy(run.Author()))
 	}
 	run.Shortcut.Version = run.Version
 	return err

@@ -1,4 +1,4 @@
-// Package config reads the operator's config file: environments with their policies, sign-in and teams,
+// Package config reads the operator's config file: environments with their policies, sign-in and teams, trusted CI jobs,
 // notifications, additions to the catalog, and templates.
 //
 // [Read] takes the file and its templates from the disk. [Parse] decodes the YAML into structs that mirror the file, and then converts each part to the types that the rest
@@ -52,6 +52,7 @@ type file struct {
 	Admins        []string        `yaml:"admins"`
 	Viewers       []string        `yaml:"viewers"`
 	Teams         map[string]team `yaml:"teams"`
+	CI            []ciRule        `yaml:"ci"`
 	RateLimits    rateLimits      `yaml:"rateLimits"`
 	Notifications []notification  `yaml:"notifications"`
 }
@@ -161,6 +162,7 @@ func Parse(files model.ConfigFiles, given []model.Environment, scan string) (Con
 	for i, env := range f.Environments {
 		r.readEnvironment(keyPath{"environments", i}, env, scan)
 	}
+	r.readCIRules(f.CI)
 	r.readNotifications(f.Notifications)
 	if len(r.Environments) == 0 && len(r.faults) == 0 {
 		r.faults = append(r.faults, errors.New("it has no environments; add some, or give --project or --sandbox"))

@@ -25,7 +25,7 @@ func (r *reader) facts() (model.ConfigFacts, error) {
 }
 
 // namedParts are the keys whose entries mean something even while they are empty.
-var namedParts = []string{"environments", "notifications", "teams"}
+var namedParts = []string{"environments", "notifications", "teams", "ci"}
 
 func (r *reader) addFacts(facts model.ConfigFacts, at []string, node *yaml.Node) error {
 	name := strings.Join(at, ".")
@@ -57,11 +57,11 @@ func (r *reader) addFacts(facts model.ConfigFacts, at []string, node *yaml.Node)
 	return nil
 }
 
-// childrenOf returns a mapping's values by their keys, and the environments and the routes by their names.
+// childrenOf returns a mapping's values by their keys, and the environments, the routes and the CI rules by their names.
 // It returns nil for any other node.
 func (r *reader) childrenOf(name string, node *yaml.Node) (map[string]yaml.Node, error) {
 	var children map[string]yaml.Node
-	if name != "environments" && name != "notifications" {
+	if name != "environments" && name != "notifications" && name != "ci" {
 		_ = node.Decode(&children) // It fails for a list or a plain value, which have no children.
 		return children, nil
 	}
@@ -75,11 +75,11 @@ func (r *reader) childrenOf(name string, node *yaml.Node) (map[string]yaml.Node,
 			children[r.Routes[i].Name] = item
 			continue
 		}
-		var env environment
-		if err := item.Decode(&env); err != nil {
+		var named struct{ Name string }
+		if err := item.Decode(&named); err != nil {
 			return nil, err
 		}
-		children[env.Name] = item
+		children[named.Name] = item
 	}
 	return children, nil
 }

@@ -11,10 +11,12 @@ type Token struct {
 	ID           string            `json:"id"`
 	Name         string            `json:"name"`
 	Actor        string            `json:"actor" doc:"How runs and the audit log name it."`
-	Role         model.Role        `json:"role" enum:"reporter,viewer,developer,approver,admin"`
+	Role         model.Role        `json:"role" enum:"reporter,viewer,proposer,developer,approver,admin"`
 	Team         string            `json:"team,omitempty"`
 	Environments []string          `json:"environments,omitempty" doc:"Left out, all."`
-	Status       model.TokenStatus `json:"status" enum:"active,suspended,expired,revoked" doc:"A restore suspends a token until an admin confirms it."`
+	Status       model.TokenStatus `json:"status" enum:"active,suspended,expired,revoked" doc:"A restore suspends a token until an admin confirms it. See also suspendsAt."`
+	Owner        model.TokenOwner  `json:"owner" enum:"person,team,ci"`
+	SuspendsAt   time.Time         `json:"suspendsAt,omitzero" required:"false" doc:"A personal token is suspended from then on, until its maker signs in."`
 	CreatedBy    string            `json:"createdBy"`
 	CreatedAt    time.Time         `json:"createdAt"`
 	ExpiresAt    time.Time         `json:"expiresAt"`

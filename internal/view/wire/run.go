@@ -38,6 +38,8 @@ type Run struct {
 	Error       *model.RunError  `json:"error,omitempty"`
 	Approval    *model.Approval  `json:"approval,omitempty" doc:"Set if the policy asks for one."`
 	RequestedBy string           `json:"requestedBy"`
+	ActingFor   string           `json:"actingFor,omitempty" doc:"The person for whom that bot asked."`
+	TTLSeconds  int              `json:"ttlSeconds,omitempty" doc:"The time to live that the deployment gives its stack."`
 	Via         model.Channel    `json:"via"`
 	CreatedAt   time.Time        `json:"createdAt"`
 	StartedAt   time.Time        `json:"startedAt,omitzero" required:"false"`
@@ -70,7 +72,8 @@ func RunOf(r model.Run) Run {
 		ID: r.ID, Stack: r.StackRef(), Operation: r.Operation, Status: r.Status, Version: r.Version, Preview: r.PreviewID,
 		Ahead: r.Ahead, Cancelling: r.Cancellation != model.NotCancelled && !r.Status.Ended(), Changes: r.Changes, Error: r.Error,
 		Proposal: r.Proposal != nil, WaitingFor: r.WaitingFor(), Disruption: r.Disruption, LogExpired: r.LogExpired,
-		RequestedBy: r.Actor, Via: r.Via, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,
+		RequestedBy: r.Actor, ActingFor: r.ActsFor, TTLSeconds: int(r.TTL().Seconds()),
+		Via: r.Via, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,
 	}
 }
 

@@ -37,6 +37,8 @@ type Stack struct {
 	Pin            *Pin                  `json:"pin,omitempty" doc:"Set after a rollback and during a canary. It holds in place of the spec's split until the next deployment."`
 	OutOfDate      []string              `json:"outOfDate,omitempty" doc:"Why it can no longer reach a stack that it names under access or stackEnv, in sentences."`
 	BacklogTrouble *model.BacklogTrouble `json:"backlogTrouble,omitempty" doc:"Why a pool that follows a backlog needs attention."`
+	Git            *model.GitOrigin      `json:"git,omitempty" doc:"That of the newest version which came from a repository."`
+	Temporary      bool                  `json:"temporary,omitempty" doc:"It was deployed with a ttl, and is forgotten an hour after it is destroyed."`
 	Drift          Finding               `json:"drift"`
 	NeedsAttention bool                  `json:"needsAttention"`
 	CreatedAt      time.Time             `json:"createdAt"`

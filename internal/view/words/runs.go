@@ -16,6 +16,9 @@ func RunOrigin(run model.Run) string {
 	if run.Automatic() {
 		return "for " + runtype.Of(run).Trigger
 	}
+	if run.ActsFor != "" {
+		return "for " + run.ActsFor + ", via " + string(run.Via)
+	}
 	return "via " + string(run.Via)
 }
 

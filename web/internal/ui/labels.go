@@ -100,7 +100,8 @@ var StepVerbs = map[event.Op]struct{ Planned, Doing, Done string }{
 
 // RoleNames has the display name of each role.
 var RoleNames = map[model.Role]string{
-	model.Reporter: "Backlog reporter", model.Viewer: "Viewer", model.Developer: "Developer", model.Approver: "Approver", model.Admin: "Admin",
+	model.Reporter: "Backlog reporter", model.Viewer: "Viewer", model.Proposer: "Proposer",
+	model.Developer: "Developer", model.Approver: "Approver", model.Admin: "Admin",
 }
 
 // TeamName is how a team appears after a role, as in "Viewer of all teams".

@@ -62,6 +62,29 @@ func (v tokensView) roles() (choices []forms.Choice) {
 	return choices
 }
 
+var tokenOwners = []forms.Choice{
+	{Value: string(model.OwnedByPerson), Text: "Me"}, {Value: string(model.OwnedByTeam), Text: "The team"},
+}
+
+func (v tokensView) makesTeamTokens() bool {
+	return v.actor.Admin || len(v.actor.TeamsAs(model.Approver)) > 0
+}
+
+func (v tokensView) canTransfer(t model.Token) bool {
+	return t.Owner == model.OwnedByPerson && t.Role != model.Admin && v.actor.RoleIn(t.Team).Includes(model.Approver)
+}
+
+func ownerText(t model.Token) string {
+	switch t.Owner {
+	case model.OwnedByTeam:
+		return "the team's, made by " + t.Maker
+	case model.OwnedByCI:
+		return "a CI job's, by the rule " + t.CIJob.Rule
+	default:
+		return "made by " + t.Maker
+	}
+}
+
 func (v tokensView) postedOr(name, fallback string) string {
 	return cmp.Or(v.posted.Get(name), fallback)
 }
@@ -90,7 +113,8 @@ func CreateToken(r *portal.Request) (err error) {
 	form := r.PostForm
 	view := tokensView{actor: r.Actor}
 	request := accounts.TokenRequest{
-		Name: form.Get("name"), Role: form.Get("role"), Team: form.Get("team"), Envs: form["env"], IdempotencyKey: form.Get("key"),
+		Name: form.Get("name"), Role: form.Get("role"), Team: form.Get("team"), Envs: form["env"], Owner: form.Get("owner"),
+		IdempotencyKey: form.Get("key"),
 	}
 	request.Expires.In, err = model.ParseSpan(form.Get("life"), "life")
 	if err == nil {
@@ -112,6 +136,14 @@ func CreateToken(r *portal.Request) (err error) {
 // RevokeToken revokes an API token.
 func RevokeToken(r *portal.Request) error {
 	if err := r.Fleet.Accounts.RevokeToken(r.Context(), r.Actor, r.Param("id")); err != nil {
+		return err
+	}
+	return r.Redirect("/tokens")
+}
+
+// TransferToken gives a personal token to its team.
+func TransferToken(r *portal.Request) error {
+	if _, err := r.Fleet.Accounts.TransferToken(r.Context(), r.Actor, r.Param("id")); err != nil {
 		return err
 	}
 	return r.Redirect("/tokens")

@@ -143,9 +143,10 @@ func ShowSpec(r *portal.Request) error {
 	if err != nil {
 		return err
 	}
-	text, err := frame.Spec.YAML()
-	if err != nil {
+	text, textErr := frame.Spec.YAML()
+	version, versionErr := r.Fleet.Specs.Version(r.Context(), r.Actor, frame.Env, frame.Name, frame.Version)
+	if err := cmp.Or(textErr, versionErr); err != nil {
 		return err
 	}
-	return frame.RenderLive(r, stackpage.Spec, specTab(frame, text))
+	return frame.RenderLive(r, stackpage.Spec, specTab(frame, text, version.Authorship))
 }
