@@ -26,7 +26,7 @@ SLOWEST := ./internal/fleet ./internal/runner ./api ./internal/server
 # The browsers go first, apart from most engines. Linux shares the CPU evenly among sessions, and each engine has
 # its own, so beside a dozen of them Chromium starves.
 test: tools browser postgresql ## Run every test.
-	.ci/install curl jq
+	.ci/install curl jq mcp-client
 	$(GO_TEST) $(SEQUENTIAL)
 	$(GO_TEST) $(JOURNEYS)
 	$(GO_TEST) $(RACE) $(SLOWEST) $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL) $(JOURNEYS))")
@@ -55,7 +55,8 @@ chaos: tools postgresql ## On each database, kill Stoker 100 times, and spoil it
 bench: tools postgresql ## Measure bin/stoker beside the stock Automation API. BENCH chooses, as in BENCH=Idle.
 	go test -tags bench -count=1 -timeout 2h -v ./internal/test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x
 
-FUZZERS := programs/spec:FuzzParse web/internal/pages/specform:FuzzForm internal/workload/convert:FuzzManifests internal/workload/convert:FuzzCommands internal/slack:FuzzCommand
+FUZZERS := programs/spec:FuzzParse web/internal/pages/specform:FuzzForm internal/workload/convert:FuzzManifests internal/workload/convert:FuzzCommands internal/slack:FuzzCommand \
+	internal/workload/specfiles:FuzzFiles
 
 fuzz: ## Fuzz each parser of users' text for FUZZTIME. What fails is written to testdata/fuzz, and is a test from then on.
 	set -e; for fuzzer in $(FUZZERS); do \

@@ -138,7 +138,10 @@ func (t *tools) deploy(ctx context.Context, actor model.Actor, in deployInput) (
 	if err != nil {
 		return runResult{}, err
 	}
-	if disruption := disruptionOf(preview); disruption != "" && preview.Type().Previews && !in.AllowReplacement {
+	if !preview.Type().Previews {
+		return runResult{}, model.Errorf(model.Invalid, "That run is not a preview. Call preview_spec first.")
+	}
+	if disruption := disruptionOf(preview); disruption != "" && !in.AllowReplacement {
 		return runResult{}, model.Errorf(model.Conflict,
 			"This would %s the workload, or a part of it. If the user agrees, call again with allowReplacement.", disruption)
 	}

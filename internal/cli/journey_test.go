@@ -25,7 +25,7 @@ func TestAPoolFromAFileToItsEnd(t *testing.T) {
 	api, cloud := d.serve("environments: [{name: sandbox, policy: {approval: {aboveHourlyIncrease: 2}}}]")
 	instances := func() int32 { return cloud.Pool("chat").GetScaling().GetManualInstanceCount() }
 
-	d.piping(chat+"regoin: x\nprotect: maybe").run("up -f -", 1, "-: regoin: ", "did you mean region?", "-: protect: ")
+	d.piping(chat+"regoin: x\nprotect: maybe").run("up -f -", 1, "-:7: regoin: ", "did you mean region?", "-:8: protect: ")
 	d.piping(testbed.PoolSpec).run("up -f -", 1, "needs a name")
 	d.run("up chat.yaml", 1, "use -f chat.yaml")
 	d.piping(chat).run("preview -f -", 0, "Proposal preview of sandbox/chat", "would create worker pool", "$0 → $1.81 an hour")

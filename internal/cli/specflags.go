@@ -63,6 +63,8 @@ func (f specFlags) load(shell *Shell, fallbackName string) (loaded loadedSpecs) 
 		var specs []*specfiles.Spec
 		if err == nil {
 			specs, err = specfiles.Read(specfiles.File{Path: path, Text: text})
+		} else {
+			err = fmt.Errorf("%s: %w", path, err)
 		}
 		if err != nil {
 			loaded.faults = append(loaded.faults, err)

@@ -219,11 +219,12 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 		"Runs.Cancel":          write(func(a model.Actor) error { return errorOf(b.Runs.Cancel(ctx, a, runID, false)) }),
 		"Deliveries.Retry":     write(func(a model.Actor) error { return errorOf(b.Deliveries.Retry(ctx, a, deliveryID)) }),
 
-		"Accounts.Tokens":      {model.Approver, false, func(a model.Actor) error { return othersTokens(b.Accounts.Tokens(ctx, a)) }},
-		"Accounts.RevokeToken": {model.Approver, true, func(a model.Actor) error { return b.Accounts.RevokeToken(ctx, a, tokenID) }},
-		"Approvals.Approve":    {model.Approver, true, func(a model.Actor) error { return errorOf(b.Approvals.Approve(ctx, a, runID, "")) }},
-		"Approvals.Reject":     {model.Approver, true, func(a model.Actor) error { return errorOf(b.Approvals.Reject(ctx, a, runID, "No.")) }},
-		"Ownership.Inspect":    {model.Admin, false, func(a model.Actor) error { return errorOf(b.Ownership.Inspect(ctx, a, live)) }},
+		"Accounts.Tokens":        {model.Approver, false, func(a model.Actor) error { return othersTokens(b.Accounts.Tokens(ctx, a)) }},
+		"Accounts.RevokeToken":   {model.Approver, true, func(a model.Actor) error { return b.Accounts.RevokeToken(ctx, a, tokenID) }},
+		"Accounts.TransferToken": {model.Approver, true, func(a model.Actor) error { return errorOf(b.Accounts.TransferToken(ctx, a, tokenID)) }},
+		"Approvals.Approve":      {model.Approver, true, func(a model.Actor) error { return errorOf(b.Approvals.Approve(ctx, a, runID, "")) }},
+		"Approvals.Reject":       {model.Approver, true, func(a model.Actor) error { return errorOf(b.Approvals.Reject(ctx, a, runID, "No.")) }},
+		"Ownership.Inspect":      {model.Admin, false, func(a model.Actor) error { return errorOf(b.Ownership.Inspect(ctx, a, live)) }},
 		"Ownership.Import": {model.Admin, true, func(a model.Actor) error {
 			return errorOf(b.Ownership.Import(ctx, a, ownership.ImportRequest{Location: live, Name: "found"}))
 		}},
@@ -270,6 +271,12 @@ func (b bench) actions(ctx context.Context, runID, scanID, tokenID, deliveryID s
 
 func othersTokens(tokens []model.Token, err error) error {
 	return listed(slices.DeleteFunc(tokens, func(t model.Token) bool { return t.Maker != lead.Name }), err)
+}
+
+// openToProposers lists what a proposer may do beyond a viewer. Each only looks, or starts a run that awaits approval.
+var openToProposers = []string{
+	"Specs.Check", "Runs.Start", "Runs.PreviewProposal", "Runs.RepeatPreview", "Scaling.Scale", "Scaling.Park", "Scaling.Resume", "Findings.Revert",
+	"Shortcuts.DeployImages", "Shortcuts.Redeploy", "Shortcuts.Promote", "Shortcuts.PromoteAsPlanned", "Shortcuts.MoveCanary", "Shortcuts.RollBack",
 }
 
 // teamless lists the methods that tell nothing of any team.
@@ -321,7 +328,8 @@ func TestEachRoleAgainstEachAction(t *testing.T) {
 		everyone := []who{
 			{model.Actor{}, ""}, {person("outsider", model.Approver, "vision"), ""}, {elsewhere, ""},
 			{person("finance", model.Viewer, model.AllTeams), model.Viewer},
-			{person("viewer", model.Viewer, "default"), model.Viewer}, {developer, model.Developer}, {approver, model.Approver}, {admin, model.Admin},
+			{person("viewer", model.Viewer, "default"), model.Viewer}, {proposer, model.Proposer},
+			{developer, model.Developer}, {approver, model.Approver}, {admin, model.Admin},
 		}
 		b.refused(errorOf(b.Stacks.Get(ctx, everyone[1].Actor, "dev", "pool")), model.NotFound)
 		b.refused(errorOf(b.Stacks.Get(ctx, developer, "dev", "typo")), model.NotFound)
@@ -338,7 +346,7 @@ func TestEachRoleAgainstEachAction(t *testing.T) {
 					}
 					err := a.try(w.Actor)
 					denied := model.Is(err, model.Forbidden) || model.Is(err, model.NotFound) || model.Is(err, model.Unauthenticated)
-					if model.Is(err, model.Internal) || denied == w.role.Includes(a.least) {
+					if model.Is(err, model.Internal) || denied == (w.role.Includes(a.least) || (w.role == model.Proposer && slices.Contains(openToProposers, name))) {
 						b.t.Errorf("%s by %q: %v", name, w.Name, err)
 					} else if denied && writes && w.Name != "" {
 						last, err := b.Audit.List(ctx, admin, audit.Query{}, "", 1)

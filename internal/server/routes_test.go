@@ -57,7 +57,7 @@ func TestNoRouteAnswersAStranger(t *testing.T) {
 	t.Parallel()
 	open := []string{
 		"/health", "/ready", "/static/*", "/sign-in", "/sign-in/provider", "/sign-in/callback",
-		"/api/openapi.json", "/api/spec.schema.json", "/api/docs/", "/api/docs/start.js", "/api/docs/look.css", "/api/docs/{file}",
+		"/api/v1/tokens/exchange", "/api/openapi.json", "/api/spec.schema.json", "/api/docs/", "/api/docs/start.js", "/api/docs/look.css", "/api/docs/{file}",
 	}
 	running := testbed.Start(t, testbed.NewCloud(t))
 	admin := testbed.NewClient(t, running.URL)
@@ -77,7 +77,7 @@ func TestNoRouteAnswersAStranger(t *testing.T) {
 		path = parameter.ReplaceAllString(path, "1")
 		// Neither door takes the other's key.
 		misplaced := "Authorization: Bearer " + testbed.Token
-		if strings.HasPrefix(path, "/api/") || path == "/metrics" {
+		if strings.HasPrefix(path, "/api/") || path == "/metrics" || path == "/mcp" {
 			misplaced = "Cookie: " + session.Cookie
 		}
 		for _, header := range []string{"Accept: */*", "Authorization: Bearer stk_wrong", "Cookie: stoker_session=wrong", misplaced} {
@@ -87,7 +87,7 @@ func TestNoRouteAnswersAStranger(t *testing.T) {
 			}
 		}
 	}
-	for _, route := range []string{"GET /metrics", "GET /api/v1/runs/{id}/events", "POST /runs/{id}/cancel", "GET /api/docs/start.js", "POST /slack/actions"} {
+	for _, route := range []string{"GET /metrics", "POST /mcp", "GET /api/v1/runs/{id}/events", "POST /runs/{id}/cancel", "GET /api/docs/start.js", "POST /slack/actions"} {
 		if !slices.Contains(routes, route) {
 			t.Errorf("the walk missed %s", route)
 		}

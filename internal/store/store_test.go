@@ -85,7 +85,7 @@ func addStack(t testing.TB, s *Store, name string) model.Stack {
 	}
 	write(t, s, func(ctx context.Context, tx *Tx) error {
 		return errors.Join(tx.PutEnvironment(ctx, model.Environment{Name: "dev", Project: "acme"}), tx.InsertStack(ctx, stack),
-			tx.InsertVersion(ctx, stack.ID, model.Version{Number: 1, Spec: stack.Spec, Author: "admin", CreatedAt: moment}))
+			tx.InsertVersion(ctx, stack.ID, model.Version{Number: 1, Spec: stack.Spec, Authorship: model.WrittenBy("admin"), CreatedAt: moment}))
 	})
 	return stack
 }

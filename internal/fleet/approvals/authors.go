@@ -83,6 +83,9 @@ func authorsOf(ctx context.Context, db store.Reads, run model.Run) ([]string, er
 
 // authorsOfVersions covers each version that leads to the run's, back to the last one that was deployed.
 func authorsOfVersions(ctx context.Context, db store.Reads, run model.Run) (authors []string, err error) {
+	if run.Version == 0 { // The run proposes the stack's first.
+		return nil, nil
+	}
 	base := run.Approval.BaseVersion
 	if base == 0 { // Nothing is deployed now. The run's version counts, even if it was deployed once before.
 		version, err := db.Version(ctx, run.StackID, run.Version)

@@ -108,7 +108,7 @@ func checkAsIfSaved(ctx context.Context, db txn.View, actor model.Actor, stack m
 	return slices.Concat(replacement, checked.Warnings, model.MissingSecrets(checked.Spec, values)), err
 }
 
-// previewOfProposal returns a run if it has a proposal for the target and the actor may see it. Otherwise it returns nil.
+// previewOfProposal returns a run if it previews a proposal for the target, and the actor may see it. Otherwise it returns nil.
 func (s *Service) previewOfProposal(ctx context.Context, actor model.Actor, target model.RunTarget, runID string) (*model.Run, error) {
 	if runID == "" {
 		return nil, nil
@@ -117,7 +117,7 @@ func (s *Service) previewOfProposal(ctx context.Context, actor model.Actor, targ
 	if err != nil && !model.Is(err, model.NotFound) {
 		return nil, err
 	}
-	if run.Proposal == nil || run.Env != target.Env || run.StackName != target.Name || !actor.Is(model.Viewer, run.Team, run.Env) {
+	if run.Proposal == nil || !runtype.Of(run).Previews || run.Env != target.Env || run.StackName != target.Name || !actor.Is(model.Viewer, run.Team, run.Env) {
 		return nil, nil
 	}
 	return &run, nil

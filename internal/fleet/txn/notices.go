@@ -78,7 +78,7 @@ func (tx *Tx) NotifyOfBudget(ctx context.Context, news model.NoticeType, budget 
 // NotifyOfSuspension warns a token's team, on each route that is for an environment which the token may use.
 func (tx *Tx) NotifyOfSuspension(ctx context.Context, token model.Token) error {
 	data := wire.NoticeData{Summary: model.SuspensionText(token.ActorName(), token.Maker, token.SuspendsAt), URL: "/tokens"}
-	reached := tx.Settings.EnvironmentsOf(model.Actor{Envs: token.Envs})
+	reached := tx.Settings.EnvironmentsOf(token.Actor(model.System))
 	for _, route := range tx.Settings.Routes {
 		at := slices.IndexFunc(reached, func(env model.Environment) bool { return route.Covers(token.Team, env.Name) })
 		if at < 0 || !route.Wants(model.NoticeSuspensionNear) {

@@ -55,6 +55,15 @@ var published = sync.OnceValues(func() (*contract, error) {
 	return c, c.compiler.AddResource("openapi.json", document)
 })
 
+// RouteOf returns the published route that a request is for, as in GET /api/v1/runs/{id}.
+func RouteOf(method, path string) (string, error) {
+	c, err := published()
+	if err != nil {
+		return "", err
+	}
+	return method + " " + c.routes.Find(chi.NewRouteContext(), method, path), nil
+}
+
 // Conforms checks a JSON text against the schema at a place in the published document.
 func Conforms(text string, place ...string) error {
 	c, err := published()
