@@ -1,6 +1,6 @@
 STOKER := bin/stoker
 
-.PHONY: run test test-race test-short test-gcp bench dist keep-release chaos fuzz build tools browser postgresql generate screenshots
+.PHONY: run test test-race test-short test-gcp bench dist keep-release chaos fuzz build tools browser postgresql generate reference screenshots
 
 run: build ## Serve a sandbox. It installs the toolchain on its first start.
 	$(STOKER) serve --sandbox --log-format text --log-level warn
@@ -78,6 +78,9 @@ postgresql:
 generate: ## Format the pages' templates, and write their Go code and the spec's reference.
 	go tool templ fmt web
 	go generate ./...
+
+reference: ## Write the reference pages for the commands, the config file and the routes. A test fails while they are out of date.
+	go test ./cmd/stoker -short -run '^TestTheReferenceIsCurrent$$' -update
 
 screenshots: tools browser ## Take pictures of each page into bin/screenshots, and renew the README's.
 	mkdir -p bin/screenshots

@@ -43,10 +43,7 @@ func main() {
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv,
 		LoginFile: filepath.Join(xdg.ConfigHome, "stoker", "login.json"), SandboxDir: dataDir(os.Getenv("STOKER_DATA_DIR"), "sandbox"),
 	}
-	parser := kong.Must(new(commands),
-		kong.Name("stoker"), kong.Description("GPU workloads on Google Cloud Run."),
-		kong.DefaultEnvars("STOKER"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(shell),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	parser := newParser(kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(shell))
 	shell.Complete(ctx, parser)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
@@ -55,6 +52,12 @@ func main() {
 	if code := shell.Finish(err); code != 0 {
 		os.Exit(code)
 	}
+}
+
+func newParser(options ...kong.Option) *kong.Kong {
+	return kong.Must(new(commands), append(options,
+		kong.Name("stoker"), kong.Description("GPU workloads on Google Cloud Run."), kong.DefaultEnvars("STOKER"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))...)
 }
 
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {

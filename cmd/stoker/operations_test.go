@@ -94,6 +94,7 @@ func TestTheDoctorAndARunNameWhatGoogleWithholds(t *testing.T) {
 	if strings.Contains(said, "word") {
 		t.Errorf("the password shows in:\n%s", said)
 	}
+	wantExactCommands(t, s, cloud)
 	for variable, message := range map[string]string{
 		"STOKER_TOOLS_DIR=" + t.TempDir():                     "failed   toolchain: not installed",
 		"STOKER_MASTER_KEY=" + strings.Repeat("x", 40):        "failed   master key",
@@ -102,6 +103,31 @@ func TestTheDoctorAndARunNameWhatGoogleWithholds(t *testing.T) {
 	} {
 		wantRefusal(t, append(s.environment(), variable), "doctor --sandbox", message)
 	}
+}
+
+// wantExactCommands has a shell run the doctor's script, with a gcloud that prints each of its arguments.
+func wantExactCommands(t *testing.T, s *site, cloud *testbed.Cloud) {
+	t.Helper()
+	cloud.Control(`{"disabledApis": ["logging.googleapis.com"],
+		"deniedPermissions": ["logging.logEntries.list", "storage.buckets.setIamPolicy", "resourcemanager.projects.setIamPolicy"]}`)
+	script, err := stoker(t, s.environment(), "doctor", "--sandbox", "--script").Output()
+	testbed.Check(t, err)
+	called, err := exec.CommandContext(await.Context(t), "sh", "-ec", `gcloud() { printf '<%s>' "$@"; echo; }`+"\n"+string(script)).CombinedOutput()
+	const (
+		bind   = "<projects><add-iam-policy-binding><sandbox-project><--role>"
+		member = "<--format=none><--member><serviceAccount:stoker@sandbox-project.iam.gserviceaccount.com>"
+	)
+	want := "<iam><roles><create><stokerGrants><--project><sandbox-project><--permissions><storage.buckets.getIamPolicy,storage.buckets.setIamPolicy," +
+		"resourcemanager.projects.getIamPolicy,resourcemanager.projects.setIamPolicy><--quiet>\n" +
+		bind + "<projects/sandbox-project/roles/stokerGrants>" + member +
+		`<--condition=^#^title=stoker-grants#expression=api.getAttribute("iam.googleapis.com/modifiedGrantsByRole", []).hasOnly(` +
+		`["roles/storage.objectViewer", "roles/storage.objectUser", "roles/storage.bucketViewer", "roles/cloudsql.client"])>` + "\n" +
+		"<services><enable><logging.googleapis.com><--project><sandbox-project>\n" +
+		bind + "<roles/logging.viewer>" + member + "<--condition=None>\n"
+	if err != nil || string(called) != want {
+		t.Errorf("%v; the script called:\n%s\nwant:\n%s", err, called, want)
+	}
+	cloud.Control(`{"disabledApis": [], "deniedPermissions": []}`)
 }
 
 func TestTheStockCLIOpensAStackAndItsLockIsRespected(t *testing.T) {

@@ -20,16 +20,17 @@ import (
 
 // The APIs that Stoker uses.
 const (
-	RunAPI         = "run.googleapis.com"
-	SecretsAPI     = "secretmanager.googleapis.com"
-	SchedulerAPI   = "cloudscheduler.googleapis.com"
-	IAPAPI         = "iap.googleapis.com"
-	QuotasAPI      = "cloudquotas.googleapis.com"
-	LoggingAPI     = "logging.googleapis.com"
-	MonitoringAPI  = "monitoring.googleapis.com"
-	IAMAPI         = "iam.googleapis.com"
-	CredentialsAPI = "iamcredentials.googleapis.com"
-	EdgeAPI        = "edgecontainer.googleapis.com"
+	RunAPI             = "run.googleapis.com"
+	SecretsAPI         = "secretmanager.googleapis.com"
+	SchedulerAPI       = "cloudscheduler.googleapis.com"
+	IAPAPI             = "iap.googleapis.com"
+	QuotasAPI          = "cloudquotas.googleapis.com"
+	LoggingAPI         = "logging.googleapis.com"
+	MonitoringAPI      = "monitoring.googleapis.com"
+	IAMAPI             = "iam.googleapis.com"
+	CredentialsAPI     = "iamcredentials.googleapis.com"
+	ResourceManagerAPI = "cloudresourcemanager.googleapis.com"
+	EdgeAPI            = "edgecontainer.googleapis.com"
 )
 
 // IsEnabled tells whether an API is enabled in a project. It asks the API for something that does not exist, and so
@@ -62,14 +63,14 @@ func (c *Client) IsEnabled(ctx context.Context, project, api string) (enabled bo
 	default:
 		_, err = c.jobs.GetJob(ctx, &runpb.GetJobRequest{Name: job}, withRetries...)
 	}
-	if isDisabled(err) {
+	if IsDisabled(err) {
 		return false, nil
 	}
 	return true, ignoreStatuses(err, http.StatusNotFound, http.StatusForbidden)
 }
 
-// isDisabled tells whether an error says that the API is not enabled in the project.
-func isDisabled(err error) bool {
+// IsDisabled tells whether an error says that the API is not enabled in the project.
+func IsDisabled(err error) bool {
 	answer, answered := errors.AsType[*APIError](asAPIError(err))
 	return answered && strings.Contains(answer.Message, "or it is disabled")
 }

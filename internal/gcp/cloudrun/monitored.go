@@ -41,7 +41,7 @@ func unreadable(err error, project, title, api, role string) error {
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
-	case isDisabled(err):
+	case IsDisabled(err):
 		return &model.ReadFailure{Code: "apiDisabled", Message: fmt.Sprintf(
 			"The %s API is off in %s. An admin can run `gcloud services enable %s --project %s`.", title, project, api, project)}
 	case status == http.StatusForbidden:

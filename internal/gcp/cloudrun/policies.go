@@ -205,7 +205,7 @@ func sqlHolder(ctx context.Context, grant grants.Grant, options []option.ClientO
 		},
 		allows: func(string) (bool, error) {
 			_, err := sql.Connect.Get(project, instance).Context(ctx).Do()
-			if isDisabled(err) {
+			if IsDisabled(err) {
 				return false, err
 			}
 			return err == nil, ignoreStatuses(err, http.StatusForbidden)

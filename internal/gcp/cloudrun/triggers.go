@@ -72,7 +72,7 @@ func (c *Client) Crons(ctx context.Context, project string, regions []string) ([
 			jobs := c.scheduler.ListJobs(ctx, request, withRetries...)
 			for {
 				job, err := jobs.Next()
-				if errors.Is(err, iterator.Done) || isDisabled(err) {
+				if errors.Is(err, iterator.Done) || IsDisabled(err) {
 					return nil
 				}
 				if err != nil { // Cloud Scheduler is not in every region of Cloud Run.

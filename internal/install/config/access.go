@@ -17,24 +17,24 @@ import (
 const ClientSecretVariable = "STOKER_OIDC_CLIENT_SECRET" //nolint:gosec // It is only the name.
 
 type signIn struct {
-	Issuer          string   `yaml:"issuer"`
-	ClientID        string   `yaml:"clientId"`
-	ClientSecret    string   `yaml:"clientSecret"`
-	Domains         []string `yaml:"domains"`
-	Scopes          []string `yaml:"scopes"`
-	GroupsClaim     string   `yaml:"groupsClaim"`
-	SessionLifetime string   `yaml:"sessionLifetime"`
+	Issuer          string   `yaml:"issuer" doc:"The provider's address, as in https://accounts.google.com, https://acme.okta.com or https://HOST/realms/REALM."`
+	ClientID        string   `yaml:"clientId" doc:"The id of Stoker's client there. Its secret goes in STOKER_OIDC_CLIENT_SECRET."`
+	ClientSecret    string   `yaml:"clientSecret" doc:"-"`
+	Domains         []string `yaml:"domains" doc:"Only addresses in these domains may sign in. The default is any."`
+	Scopes          []string `yaml:"scopes" doc:"Scopes to ask for beside openid and email. Okta needs groups."`
+	GroupsClaim     string   `yaml:"groupsClaim" doc:"The claim with the groups, read from the ID token or else from UserInfo. The default is groups."`
+	SessionLifetime string   `yaml:"sessionLifetime" doc:"How long a sign-in lasts, from 5m to 30d. The default is 12h."`
 }
 
 type team struct {
-	Viewers    []string `yaml:"viewers"`
-	Developers []string `yaml:"developers"`
-	Approvers  []string `yaml:"approvers"`
+	Viewers    []string `yaml:"viewers" doc:"Members who may read the team's stacks."`
+	Developers []string `yaml:"developers" doc:"Members who may change them."`
+	Approvers  []string `yaml:"approvers" doc:"Members who may also approve runs, and manage the team's tokens."`
 }
 
 type rateLimits struct {
-	SignInsPerMinute  *int `yaml:"signInsPerMinute"`
-	RequestsPerMinute *int `yaml:"requestsPerMinute"`
+	SignInsPerMinute  *int `yaml:"signInsPerMinute" doc:"Steps of a sign-in, and exchanges of CI jobs' tokens, for each address. The default is 120."`
+	RequestsPerMinute *int `yaml:"requestsPerMinute" doc:"API requests for each token. The default is 12,000."`
 }
 
 var domainPattern = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)+$`)

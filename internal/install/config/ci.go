@@ -14,21 +14,21 @@ import (
 )
 
 type ciRule struct {
-	Name         string    `yaml:"name"`
-	Host         string    `yaml:"host"`
-	Issuer       string    `yaml:"issuer"`
-	Match        ciMatch   `yaml:"match"`
-	Team         string    `yaml:"team"`
-	Role         string    `yaml:"role"`
-	Environments oneOrMore `yaml:"environments"`
+	Name         string    `yaml:"name" doc:"The audit log and --ci-rule use it."`
+	Host         string    `yaml:"host" doc:"github or gitlab."`
+	Issuer       string    `yaml:"issuer" doc:"For a server of your own: https://HOST/_services/token for GitHub, or the address of GitLab."`
+	Match        ciMatch   `yaml:"match" doc:"A job must match every key here. Each takes one value or a list."`
+	Team         string    `yaml:"team" doc:"The team in which the job gets its role. A viewer may have *, for all teams."`
+	Role         string    `yaml:"role" doc:"viewer, proposer or developer."`
+	Environments oneOrMore `yaml:"environments" doc:"The job may use only these of Stoker's environments. The default is all."`
 }
 
 type ciMatch struct {
-	RepositoryID oneOrMore `yaml:"repositoryId"`
-	OwnerID      oneOrMore `yaml:"ownerId"`
-	Branch       oneOrMore `yaml:"branch"`
-	Event        oneOrMore `yaml:"event"`
-	Environment  oneOrMore `yaml:"environment"`
+	RepositoryID oneOrMore `yaml:"repositoryId" doc:"The numeric id of the repository or the project. A rule needs this or ownerId."`
+	OwnerID      oneOrMore `yaml:"ownerId" doc:"The numeric id of the repository's owner, or of the project's namespace."`
+	Branch       oneOrMore `yaml:"branch" doc:"A branch, a pattern such as release/*, or a full ref such as refs/tags/v*."`
+	Event        oneOrMore `yaml:"event" doc:"What started the job, such as pull_request or merge_request_event. The default is push, schedule and a manual start."`
+	Environment  oneOrMore `yaml:"environment" doc:"The CI system's environment that the job names."`
 }
 
 // oneOrMore is a list whose only item may be written without brackets.

@@ -45,24 +45,24 @@ type Config struct {
 }
 
 type file struct {
-	Environments  []environment   `yaml:"environments"`
-	Catalog       spec.Catalog    `yaml:"catalog"`
-	Templates     string          `yaml:"templates"`
-	SignIn        *signIn         `yaml:"signIn"`
-	Admins        []string        `yaml:"admins"`
-	Viewers       []string        `yaml:"viewers"`
-	Teams         map[string]team `yaml:"teams"`
-	CI            []ciRule        `yaml:"ci"`
-	RateLimits    rateLimits      `yaml:"rateLimits"`
-	Notifications []notification  `yaml:"notifications"`
+	Environments  []environment   `yaml:"environments" doc:"The projects that Stoker deploys to. --project and --sandbox add one more, and an entry of the same name gives that a policy."`
+	Catalog       spec.Catalog    `yaml:"catalog" doc:"Changes to the built-in GPUs, regions and prices, in the shape of programs/spec/catalog.yaml. A list replaces a list."`
+	Templates     string          `yaml:"templates" doc:"A folder of spec files, relative to this file. One with a built-in template's name replaces it."`
+	SignIn        *signIn         `yaml:"signIn" doc:"The OpenID Connect provider with which people sign in. Without it, only the admin token does."`
+	Admins        []string        `yaml:"admins" doc:"Members who may do everything. A member is an address, group:NAME or domain:NAME, and with Entra also role:VALUE or id:OBJECT_ID."`
+	Viewers       []string        `yaml:"viewers" doc:"Members who may read every team."`
+	Teams         map[string]team `yaml:"teams" doc:"The teams, by name. Without any, an admin may name any team."`
+	CI            []ciRule        `yaml:"ci" doc:"Rules that give CI jobs a role. A job gets the first that it matches."`
+	RateLimits    rateLimits      `yaml:"rateLimits" doc:"Limits on requests, for each replica."`
+	Notifications []notification  `yaml:"notifications" doc:"Where notifications go, in up to 1,000 routes."`
 }
 
 type environment struct {
-	Name        string     `yaml:"name"`
-	Project     string     `yaml:"project"`
-	Impersonate string     `yaml:"impersonate"`
-	Scan        string     `yaml:"scan"`
-	Policy      policyFile `yaml:"policy"`
+	Name        string     `yaml:"name" doc:"It appears in every address, as in /stacks/dev/chat. An environment that has stacks cannot be removed."`
+	Project     string     `yaml:"project" doc:"The project's id. It cannot change while the environment has stacks."`
+	Impersonate string     `yaml:"impersonate" doc:"A service account to act as here, so that Stoker's own needs no role in the project."`
+	Scan        string     `yaml:"scan" doc:"When to scan for drift: five cron fields in UTC, or off. The default is that of --scan."`
+	Policy      policyFile `yaml:"policy" doc:"What the environment allows. A key that is left out sets no limit, and an empty list allows nothing."`
 }
 
 var (

@@ -22,14 +22,14 @@ type Webhook struct {
 }
 
 type notification struct {
-	Name           string   `yaml:"name"`
-	Teams          []string `yaml:"teams"`
-	Environments   []string `yaml:"environments"`
-	Events         []string `yaml:"events"`
-	Slack          string   `yaml:"slack"`
-	Webhook        string   `yaml:"webhook"`
-	SecretVariable string   `yaml:"secretVariable"`
-	Secret         string   `yaml:"secret"`
+	Name           string   `yaml:"name" doc:"Names the route in the portal and the metrics. The default is the channel, or the webhook's host."`
+	Teams          []string `yaml:"teams" doc:"Only for these teams. The default is all."`
+	Environments   []string `yaml:"environments" doc:"Only for these environments. The default is all."`
+	Events         []string `yaml:"events" doc:"Only these events. The default is all."`
+	Slack          string   `yaml:"slack" doc:"A channel's name in quotes, or its id, which outlasts a new name."`
+	Webhook        string   `yaml:"webhook" doc:"In place of slack: an address to post to."`
+	SecretVariable string   `yaml:"secretVariable" doc:"The environment variable with the webhook's signing secret. It must be set when Stoker starts."`
+	Secret         string   `yaml:"secret" doc:"-"`
 }
 
 const maxRoutes = 1000

@@ -14,39 +14,39 @@ import (
 )
 
 type policyFile struct {
-	Regions        []string `yaml:"regions"`
-	GPUs           []string `yaml:"gpus"`
-	Registries     []string `yaml:"registries"`
-	PublicServices *bool    `yaml:"publicServices"`
-	RequiredLabels []string `yaml:"requiredLabels"`
-	MaxLifetime    string   `yaml:"maxLifetime"`
+	Regions        []string `yaml:"regions" doc:"The regions that a spec may name."`
+	GPUs           []string `yaml:"gpus" doc:"The types of GPU that a spec may name."`
+	Registries     []string `yaml:"registries" doc:"Where images may come from. Each is a host or a path, and matches whole parts of an image's full name."`
+	PublicServices *bool    `yaml:"publicServices" doc:"With false, no service may be public."`
+	RequiredLabels []string `yaml:"requiredLabels" doc:"Labels that every spec must have."`
+	MaxLifetime    string   `yaml:"maxLifetime" doc:"A stack is parked this long after its first deployment. From 10m to 366d."`
 	// Quota is by region, and then by type.
-	Quota      map[string]map[string]*float64 `yaml:"quota"`
-	Overcommit *float64                       `yaml:"overcommit"`
-	Teams      map[string]allowance           `yaml:"teams"`
-	Approval   approval                       `yaml:"approval"`
-	Idle       spec.Idle                      `yaml:"idle"`
+	Quota      map[string]map[string]*float64 `yaml:"quota" doc:"The most GPUs, by region and then by type, for all environments of the project together."`
+	Overcommit *float64                       `yaml:"overcommit" doc:"From 1 to 100. The instances that a service may add above its minimum count against quotas as one over this. The default is 1."`
+	Teams      map[string]allowance           `yaml:"teams" doc:"What each team may use, by name. * is for every team that is not named."`
+	Approval   approval                       `yaml:"approval" doc:"When a second person must agree to a run."`
+	Idle       spec.Idle                      `yaml:"idle" doc:"The defaults for a spec's idle, with the same keys: after, below and action."`
 }
 
 type allowance struct {
-	ServiceAccounts []string `yaml:"serviceAccounts"`
-	Secrets         []string `yaml:"secrets"`
-	Buckets         []string `yaml:"buckets"`
-	ReadOnlyBuckets []string `yaml:"readOnlyBuckets"`
-	Subscriptions   []string `yaml:"subscriptions"`
-	Topics          []string `yaml:"topics"`
-	CloudSQL        []string `yaml:"cloudSql"`
-	Networks        []string `yaml:"networks"`
-	GPUs            *float64 `yaml:"gpus"`
-	MonthlyBudget   *float64 `yaml:"monthlyBudget"`
+	ServiceAccounts []string `yaml:"serviceAccounts" doc:"Ids or addresses. default is Compute's default account. In this and the next lists, * matches any part of a name."`
+	Secrets         []string `yaml:"secrets" doc:"Existing secrets, as NAME or projects/PROJECT/secrets/NAME."`
+	Buckets         []string `yaml:"buckets" doc:"Buckets to read and write."`
+	ReadOnlyBuckets []string `yaml:"readOnlyBuckets" doc:"Buckets only to read."`
+	Subscriptions   []string `yaml:"subscriptions" doc:"Pub/Sub subscriptions, by short or full name."`
+	Topics          []string `yaml:"topics" doc:"Pub/Sub topics, by short or full name."`
+	CloudSQL        []string `yaml:"cloudSql" doc:"Connection names, as PROJECT:REGION:INSTANCE."`
+	Networks        []string `yaml:"networks" doc:"Networks, subnetworks and connectors. A network stands for its subnetworks."`
+	GPUs            *float64 `yaml:"gpus" doc:"The most GPUs that the team may hold in this environment."`
+	MonthlyBudget   *float64 `yaml:"monthlyBudget" doc:"The most that its stacks may be able to cost in a month, in US dollars at list price."`
 }
 
 type approval struct {
-	Always               bool     `yaml:"always"`
-	Destructive          bool     `yaml:"destructive"`
-	AboveHourlyIncrease  *float64 `yaml:"aboveHourlyIncrease"`
-	AboveMonthlyIncrease *float64 `yaml:"aboveMonthlyIncrease"`
-	LapsesAfter          string   `yaml:"lapsesAfter"`
+	Always               bool     `yaml:"always" doc:"Every change needs approval, except one that only lowers a count."`
+	Destructive          bool     `yaml:"destructive" doc:"A destroy or a replacement needs approval."`
+	AboveHourlyIncrease  *float64 `yaml:"aboveHourlyIncrease" doc:"A change needs approval if it can add more than these US dollars an hour."`
+	AboveMonthlyIncrease *float64 `yaml:"aboveMonthlyIncrease" doc:"The same for a month."`
+	LapsesAfter          string   `yaml:"lapsesAfter" doc:"A request that nobody answers is cancelled after this long, from 1m to 30d. The default is 24h."`
 }
 
 const day = 24 * time.Hour

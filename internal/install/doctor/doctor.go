@@ -1,7 +1,8 @@
 // Package doctor checks everything that a Stoker server needs, without starting one.
 //
 // It checks the toolchain, the data folder, the database, the master key and Pulumi's state, and then each
-// environment's credentials, APIs and permissions. It installs and migrates nothing.
+// environment's credentials, APIs and permissions. It installs and migrates nothing, and changes nothing at Google: for what is
+// missing there, it writes the gcloud commands.
 package doctor
 
 import (
@@ -38,6 +39,8 @@ const (
 type Finding struct {
 	Verdict       Verdict
 	Subject, Text string
+	// Commands are lines for a shell that supply what is missing. Several findings may have the same one.
+	Commands []string
 }
 
 // Settings are the settings of the server to check.
@@ -71,9 +74,9 @@ func Run(ctx context.Context, settings Settings, report func(Finding)) {
 // reportResult reports err as a failure, or else detail as a success. It returns whether the check passed.
 func (c checker) reportResult(subject, detail string, err error) bool {
 	if err != nil {
-		c.report(Finding{Failed, subject, err.Error()})
+		c.report(Finding{Verdict: Failed, Subject: subject, Text: err.Error()})
 	} else {
-		c.report(Finding{OK, subject, detail})
+		c.report(Finding{Verdict: OK, Subject: subject, Text: detail})
 	}
 	return err == nil
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,12 +11,16 @@ import (
 	"github.com/stoker/stoker/internal/runner/companions"
 )
 
-// requirement is the API and the permissions that one feature needs in a project.
+// requirement is the API, the permissions and the role that one feature needs in a project.
 type requirement struct {
-	part, api, role string
+	part, api string
+	// role is a predefined one, or the name of one of customRoles.
+	role string
 	// without is the verdict if any of them is missing.
 	without     Verdict
 	permissions []string
+	// note follows the role in a finding.
+	note string
 }
 
 func requirements() []requirement {
@@ -23,37 +28,31 @@ func requirements() []requirement {
 		"run.workerpools create get list update delete",
 		"run.services create get list update delete getIamPolicy setIamPolicy",
 		"run.jobs create get list update delete getIamPolicy setIamPolicy run runWithOverrides",
-		"run.executions get list cancel", "run.revisions get list", "run.operations get")}}
+		"run.executions get list cancel", "run.revisions get list", "run.operations get"), ""}}
+	add := func(part, api, role, note string, permissions ...string) {
+		all = append(all, requirement{part, api, role, Warning, expand(permissions...), note})
+	}
 	for _, c := range companions.All() {
 		if c.Feature != "" {
-			all = append(all, requirement{c.Feature, c.API, c.Role, Warning, expand(c.Permissions...)})
+			add(c.Feature, c.API, c.Role, "", c.Permissions...)
 		}
 	}
-	const grantsRole = "the custom role stokerGrants under its condition, as docs/identity.md has it"
-	return append(all,
-		requirement{
-			"waiting for new grants", cloudrun.CredentialsAPI, "the custom role stokerAccounts, or each new grant is given 2 minutes",
-			Warning, expand("iam.serviceAccounts getAccessToken"),
-		},
-		requirement{
-			"grants on buckets", "", grantsRole + ", unless it has that on each bucket",
-			Warning, expand("storage.buckets getIamPolicy setIamPolicy"),
-		},
-		requirement{"grants for Cloud SQL", "", grantsRole, Warning, expand("resourcemanager.projects getIamPolicy setIamPolicy")},
-		requirement{
-			"grants on topics and subscriptions", "", "the custom role stokerPubSubGrants, as docs/identity.md has it, unless it has that on each of them",
-			Warning, expand("pubsub.topics getIamPolicy setIamPolicy", "pubsub.subscriptions getIamPolicy setIamPolicy"),
-		},
-		requirement{"quotas", cloudrun.QuotasAPI, "roles/cloudquotas.viewer", Warning, expand("cloudquotas.quotas get")},
-		requirement{"logs", cloudrun.LoggingAPI, "roles/logging.viewer", Warning, expand("logging.logEntries list")},
-		requirement{"metrics and measured cost", cloudrun.MonitoringAPI, "roles/monitoring.viewer", Warning, expand("monitoring.timeSeries list")},
-		requirement{"edge clusters", cloudrun.EdgeAPI, "roles/edgecontainer.admin", Warning, expand(
-			"edgecontainer.clusters create get update upgrade delete",
-			"edgecontainer.nodePools create get list update delete", "edgecontainer.operations get list")},
-		requirement{
-			"service accounts", "", "roles/iam.serviceAccountUser, unless it has that on each account that workloads run as",
-			Warning, expand("iam.serviceAccounts actAs"),
-		})
+	add("waiting for new grants", cloudrun.CredentialsAPI, companions.AccountsRole, ", or each new grant is given 2 minutes",
+		"iam.serviceAccounts getAccessToken")
+	add("grants on buckets", "", grantsRole, ", unless it has that on each bucket", "storage.buckets getIamPolicy setIamPolicy")
+	add("grants for Cloud SQL", "", grantsRole, "", "resourcemanager.projects getIamPolicy setIamPolicy")
+	add("grants on topics and subscriptions", "", pubSubGrantsRole, ", unless it has that on each of them",
+		"pubsub.topics getIamPolicy setIamPolicy", "pubsub.subscriptions getIamPolicy setIamPolicy")
+	add("images", "", "roles/artifactregistry.reader", ", unless it has that on each repository", "artifactregistry.repositories downloadArtifacts")
+	add("quotas", cloudrun.QuotasAPI, "roles/cloudquotas.viewer", "", "cloudquotas.quotas get")
+	add("logs", cloudrun.LoggingAPI, "roles/logging.viewer", "", "logging.logEntries list")
+	add("metrics and measured cost", cloudrun.MonitoringAPI, "roles/monitoring.viewer", "", "monitoring.timeSeries list")
+	add("edge clusters", cloudrun.EdgeAPI, "roles/edgecontainer.admin", "",
+		"edgecontainer.clusters create get update upgrade delete",
+		"edgecontainer.nodePools create get list update delete", "edgecontainer.operations get list")
+	add("service accounts", "", "roles/iam.serviceAccountUser", ", unless it has that on each account that workloads run as",
+		"iam.serviceAccounts actAs")
+	return all
 }
 
 // expand reads each line as a collection and its verbs.
@@ -69,7 +68,7 @@ func expand(lines ...string) (permissions []string) {
 
 func (c checker) checkEnvironment(ctx context.Context, env model.Environment) {
 	if c.Sandbox && !env.Emulated() {
-		c.report(Finding{OK, env.Name, "has an embedded emulator, which needs no credentials"})
+		c.report(Finding{Verdict: OK, Subject: env.Name, Text: "has an embedded emulator, which needs no credentials"})
 		return
 	}
 	client, err := cloudrun.New(ctx, env)
@@ -78,33 +77,48 @@ func (c checker) checkEnvironment(ctx context.Context, env model.Environment) {
 		_, err = client.IsEnabled(ctx, env.Project, cloudrun.RunAPI)
 	}
 	if !c.reportResult(env.Name+": credentials", "accepted", err) {
+		if env.Impersonate != "" {
+			c.report(Finding{Verdict: Warning, Subject: env.Name + ": impersonate", Text: "Stoker's own account must be allowed to act as " + env.Impersonate,
+				Commands: allowImpersonation(ctx, env)})
+		}
 		return
 	}
-	for _, need := range requirements() {
-		finding := Finding{need.without, env.Name + ": " + need.part, ""}
-		enabled := true
-		var lacking []string
-		var err error
-		if need.api != "" {
-			enabled, err = client.IsEnabled(ctx, env.Project, need.api)
-		}
-		if err == nil && enabled {
-			lacking, err = client.MissingPermissions(ctx, env.Project, need.permissions)
-		}
-		switch {
-		case err != nil:
-			finding.Text = "could not be checked: " + err.Error()
-		case !enabled && need.api == cloudrun.EdgeAPI: // Few projects have the hardware.
-			finding.Verdict = OK
-			finding.Text = "not in use; to make one, enable " + need.api
-		case !enabled:
-			finding.Text = fmt.Sprintf("the API is off; run `gcloud services enable %s --project %s`", need.api, env.Project)
-		case len(lacking) > 0:
-			finding.Text = fmt.Sprintf("Stoker's account lacks %s in %s; give it %s", strings.Join(lacking, ", "), env.Project, need.role)
-		default:
-			finding.Verdict = OK
-			finding.Text = "permitted in " + env.Project
-		}
-		c.report(finding)
+	fix := fixer{project: env.Project, member: memberOf(ctx, env), requirements: requirements()}
+	for _, need := range fix.requirements {
+		c.report(checkRequirement(ctx, client, env, need, fix))
 	}
+}
+
+// checkRequirement looks at the permissions even while the API is off, so that one round of commands is enough.
+func checkRequirement(ctx context.Context, client *cloudrun.Client, env model.Environment, need requirement, fix fixer) Finding {
+	finding := Finding{Verdict: need.without, Subject: env.Name + ": " + need.part}
+	var problems []string
+	enabled := true
+	var apiErr error
+	if need.api != "" {
+		enabled, apiErr = client.IsEnabled(ctx, env.Project, need.api)
+	}
+	if !enabled && need.api == cloudrun.EdgeAPI { // Few projects have the hardware.
+		return Finding{Verdict: OK, Subject: finding.Subject, Text: "not in use; to make one, enable " + need.api}
+	}
+	if !enabled {
+		problems = append(problems, "the API is off")
+		finding.Commands = append(finding.Commands, fix.enable(need.api))
+	}
+	lacking, err := client.MissingPermissions(ctx, env.Project, need.permissions)
+	switch {
+	case cloudrun.IsDisabled(err): // It is that API which says what an account may do.
+		problems = append(problems, "its permissions cannot be checked while "+cloudrun.ResourceManagerAPI+" is off")
+		finding.Commands = append(finding.Commands, fix.enable(cloudrun.ResourceManagerAPI))
+	case cmp.Or(apiErr, err) != nil:
+		problems = append(problems, "could not be checked: "+cmp.Or(apiErr, err).Error())
+	case len(lacking) > 0:
+		problems = append(problems, fmt.Sprintf("Stoker's account lacks %s in %s; give it %s%s", strings.Join(lacking, ", "), env.Project, need.role, need.note))
+		finding.Commands = append(finding.Commands, fix.grant(need.role)...)
+	}
+	if len(problems) == 0 {
+		return Finding{Verdict: OK, Subject: finding.Subject, Text: "permitted in " + env.Project}
+	}
+	finding.Text = strings.Join(problems, ", and ")
+	return finding
 }

@@ -23,7 +23,7 @@ import (
 // Companion is one row of the table. Whatever does not apply to a companion is left out.
 type Companion struct {
 	// Feature names the companion in the doctor's report, which checks that API is enabled and that Stoker has Permissions.
-	// Each of those is a collection followed by its verbs, and Role is the predefined role that has them all.
+	// Each of those is a collection followed by its verbs, and Role is the role that has them all.
 	Feature, API, Role string
 	Permissions        []string
 	// Endpoints has the provider's variable for each API that the program calls, with its path in the emulator.

@@ -11,12 +11,15 @@ import (
 )
 
 // The account's grants are not in this table. They are on other people's resources, so the stack keeps a record of them,
+// AccountsRole is the custom role with which Stoker makes the accounts of stacks.
+const AccountsRole = "stokerAccounts"
+
 // and the runner's grants.go works from that.
 func init() {
 	add(Companion{
 		Feature:     "identity: own",
 		API:         cloudrun.IAMAPI,
-		Role:        "the custom role stokerAccounts, as docs/identity.md has it",
+		Role:        AccountsRole,
 		Permissions: []string{"iam.serviceAccounts create get update enable delete actAs"},
 		Endpoints: map[string]string{
 			"GOOGLE_IAM_CUSTOM_ENDPOINT":              "/v1/",

@@ -44,13 +44,15 @@ func updateView(r *portal.Request, view *runView, run model.Run) (err error) {
 		}
 	}
 	view.Run = run
-	if !statusChanged || run.StartedAt.IsZero() || !view.Type().ChangesVersion() {
+	if !statusChanged || !view.Type().ChangesVersion() {
 		return nil
 	}
-	view.outline, err = r.Fleet.RunLog.Outline(r.Context(), r.Actor, run.ID)
-	if err != nil {
+	outline, err := r.Fleet.RunLog.Outline(r.Context(), r.Actor, run.ID)
+	view.git = outline.Git
+	if err != nil || run.StartedAt.IsZero() {
 		return err
 	}
+	view.outline = outline
 	view.costBefore = *view.outline.Before
 	view.costAfter = *view.outline.After
 	return nil

@@ -272,8 +272,8 @@ func runPanel(v *runView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if v.outline.Git != nil {
-			templ_7745c5c3_Err = ui.GitLinks(*v.outline.Git).Render(ctx, templ_7745c5c3_Buffer)
+		if v.git != nil {
+			templ_7745c5c3_Err = ui.GitLinks(*v.git).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -26,6 +26,8 @@ type runView struct {
 	// outline compares the run's version with the one that it started from. It is zero until the run has started, and
 	// for a run that changes no version.
 	outline runlog.Outline
+	// git is known before the run starts, since an approver needs it.
+	git *model.GitOrigin
 	// costBefore and costAfter are the outline's.
 	costBefore, costAfter cost.Estimate
 	// isRepeat means that the user has just asked for this run again, after it had ended.
