@@ -86,7 +86,7 @@ func (r *routes) addControlRoutes() {
 			return stackReply(r.fleet.Automation.SetExpiry(ctx, actor, in.Env, in.Name, in.Body.Action, at))
 		})
 
-	register(r, route("extendExpiry", http.MethodPost, "/expiry/extend", "Put an expiry off"),
+	register(r, route("extendExpiry", http.MethodPost, "/expiry/extend", "Postpone an expiry"),
 		func(ctx context.Context, actor model.Actor, in *extendInput) (*stackOutput, error) {
 			by, err := span(cmp.Or(in.Body, &extendRequest{}).By, "by")
 			if err != nil {

@@ -44,6 +44,8 @@
 //     begins.
 //   - A used spare is replaced when its operation ends, or after 2 seconds if that is sooner. The pool keeps spares
 //     for the most recently used sets of environment variables.
+//   - Spares take far more memory than Stoker itself, so they end after [Engine.SpareLifetime] without work. The next
+//     operation brings them back, and so does [Engine.Expect].
 //   - If no spare is waiting, one is started at once. Left to itself, the CLI would start the provider twice: once for
 //     the state and once for the program.
 //   - If a spare fails to start, has lost a process or a file, or is no longer frozen, the CLI starts its own

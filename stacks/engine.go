@@ -29,6 +29,8 @@ type Engine struct {
 	Passphrase string
 	// WorkDir holds the folders of running operations and of spares. No other Engine may use it.
 	WorkDir string
+	// SpareLifetime, if set, ends the spares once there has been no operation, and no call of Expect, for so long.
+	SpareLifetime time.Duration
 
 	spares *spares
 }

@@ -34,6 +34,11 @@ type spares struct {
 	mu       sync.Mutex
 	waiting  []*spare
 	removing sync.WaitGroup
+	// lastNeeded is when an operation last began or was expected. idleTimer fires a SpareLifetime after it.
+	lastNeeded time.Time
+	idleTimer  *time.Timer
+	// resting has the variables of the spares that were ended for want of work.
+	resting [][]string
 }
 
 // OnDemand is a count for StartAhead. Each operation then starts its providers as it would start a spare, and
@@ -51,7 +56,55 @@ func (e *Engine) StartAhead(count int, envs ...[]string) (stop func() error) {
 	for i := 0; i < count && len(envs) > 0; i++ {
 		pool.waiting = append(pool.waiting, pool.start(envs[i%len(envs)]))
 	}
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.noteNeed()
 	return pool.stop
+}
+
+// Expect says that an operation may come soon. It starts again the spares that SpareLifetime has ended.
+func (e *Engine) Expect() {
+	p := e.spares
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.noteNeed()
+	for _, env := range p.resting {
+		if len(p.waiting) < p.limit {
+			p.waiting = append(p.waiting, p.start(env))
+		}
+	}
+	p.resting = nil
+}
+
+// noteNeed gives the spares a new lifetime. The caller holds the lock.
+func (p *spares) noteNeed() {
+	lifetime := p.engine.SpareLifetime
+	if lifetime == 0 || p.limit <= 0 {
+		return
+	}
+	p.lastNeeded = time.Now()
+	if p.idleTimer == nil {
+		p.idleTimer = time.AfterFunc(lifetime, p.rest)
+	} else {
+		p.idleTimer.Reset(lifetime)
+	}
+}
+
+// rest ends the spares, which take most of an idle installation's memory.
+func (p *spares) rest() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.lastNeeded) < p.engine.SpareLifetime { // They were needed just as the timer fired.
+		return
+	}
+	for _, s := range p.waiting {
+		p.resting = append(p.resting, s.env)
+		p.removing.Go(func() { _ = s.discard() }) // What is left, the next Sweep finds.
+	}
+	p.waiting = nil
 }
 
 func (p *spares) start(env []string) *spare {
@@ -72,6 +125,7 @@ func (p *spares) start(env []string) *spare {
 // started now: left to itself, the CLI would start the provider twice, for the state and for the program.
 func (p *spares) take(ctx context.Context, env []string) *site {
 	p.mu.Lock()
+	p.noteNeed()
 	var s *spare
 	if at := p.indexOf(env); at >= 0 {
 		s = p.waiting[at]
@@ -109,6 +163,8 @@ func (p *spares) replaceSoon(env []string) (now func()) {
 func (p *spares) fill(env []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.noteNeed()
+	p.resting = nil
 	if len(p.waiting) > 0 && len(p.waiting) == p.limit && p.indexOf(env) < 0 {
 		oldest := p.waiting[0]
 		p.waiting = p.waiting[1:]
@@ -128,7 +184,11 @@ func (s *spare) discard() error {
 func (p *spares) stop() (err error) {
 	p.mu.Lock()
 	waiting := p.waiting
-	p.waiting, p.limit = nil, 0
+	p.waiting = nil
+	p.limit = 0
+	if p.idleTimer != nil {
+		p.idleTimer.Stop()
+	}
 	p.mu.Unlock()
 	for _, s := range waiting {
 		err = errors.Join(err, s.discard())

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -140,5 +141,26 @@ func TestAProviderThatCannotStartAheadIsStartedByTheCLI(t *testing.T) {
 	b := newBench(t)
 	b.wrapProvider(`[ $# = 0 ] && exit 1`)
 	b.startAhead()
+	b.providersOfAnUp("A: b")
+}
+
+func TestIdleSparesEndAndComeBackWhenARunIsExpected(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.SpareLifetime = time.Second
+	b.startAhead()
+	hasEnded := func() bool { return testbed.AllProcesses(t, b.WorkDir) == nil && testbed.Entries(t, b.WorkDir) == nil }
+	hasProvider := func() bool { return len(providersOf(testbed.AllProcesses(t, b.WorkDir))) == 1 }
+
+	testbed.Eventually(t, "a spare is kept while a run is expected", func() bool {
+		b.Expect()
+		return hasProvider()
+	})
+	testbed.Eventually(t, "the spare has ended", hasEnded)
+	testbed.Eventually(t, "the spare is back", func() bool {
+		b.Expect()
+		return hasProvider()
+	})
+	testbed.Eventually(t, "the spare has ended again", hasEnded)
 	b.providersOfAnUp("A: b")
 }

@@ -64,3 +64,21 @@ func TestADataFolderIsGuarded(t *testing.T) {
 	testbed.Check(t, os.Remove(filepath.Join(s.dataDir, "master.key")))
 	wantRefusal(t, env, "serve --sandbox", "the master key is missing")
 }
+
+func TestHelpAndCompletion(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		env, args []string
+		want      string
+	}{
+		{want: "Operate a server"},
+		{args: []string{"help", "park"}, want: "Usage: stoker park"},
+		{env: []string{"COMP_LINE=stoker rollb"}, want: "rollback"},
+		{env: []string{"COMP_LINE=stoker up --over"}, want: "--overlay"},
+	} {
+		output, err := stoker(t, c.env, c.args...).Output()
+		if err != nil || !strings.Contains(string(output), c.want) {
+			t.Errorf("%v %v: %v\n%s", c.env, c.args, err, output)
+		}
+	}
+}

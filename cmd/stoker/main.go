@@ -10,11 +10,11 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/adrg/xdg"
+	"github.com/alecthomas/kong"
 
 	"github.com/stoker/stoker/internal/cli"
 	"github.com/stoker/stoker/internal/install/toolchain/offline"
@@ -45,12 +45,24 @@ func main() {
 	}
 	parser := newParser(kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(shell))
 	shell.Complete(ctx, parser)
-	command, err := parser.Parse(os.Args[1:])
+	command, err := parser.Parse(withHelp(os.Args[1:]))
 	parser.FatalIfErrorf(err)
 	err = command.Run()
 	stop()
 	if code := shell.Finish(err); code != 0 {
 		os.Exit(code)
+	}
+}
+
+// withHelp reads "stoker" and "stoker help up" as requests for help.
+func withHelp(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(slices.Clone(args[1:]), "--help")
+	default:
+		return args
 	}
 }
 

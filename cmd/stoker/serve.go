@@ -25,10 +25,10 @@ type serveCommand struct {
 	Fleet         fleetFlags    `embed:""`
 	Listen        string        `default:"127.0.0.1:8080" help:"The address to listen on."`
 	PublicURL     string        `placeholder:"URL" help:"Where browsers reach Stoker, as in https://stoker.example.com. Sign-in with an account needs it, unless Stoker listens on loopback."`
-	Proxies       int           `default:"0" help:"How many proxies add to X-Forwarded-For before Stoker. Rate limits go by the address before theirs."`
+	Proxies       int           `default:"0" help:"How many proxies add to X-Forwarded-For before Stoker. Rate limits use the client's address that they report."`
 	MetricsListen string        `placeholder:"ADDRESS" help:"A second address, which serves /metrics with no token."`
 	Workers       int           `default:"4" help:"How many runs may be active at once in this process."`
-	Spares        int           `default:"2" help:"How many providers are kept started, so that a run need not wait for one. With 0, the Pulumi CLI starts its own."`
+	Spares        int           `default:"2" help:"How many providers are kept started, so that a run need not wait for one. They end after 9 idle minutes, and come back with the next run or form. With 0, the Pulumi CLI starts its own."`
 	ShutdownGrace time.Duration `default:"25s" help:"How long active runs may go on after SIGTERM."`
 	Lease         time.Duration `default:"20s" help:"With --database-url: how long a silent replica keeps its stacks."`
 	KeepEvents    time.Duration `default:"2160h" help:"How long a run's log is kept. The default is 90 days."`

@@ -93,7 +93,7 @@ type template struct {
 }
 
 type priceInput struct {
-	Spec string `json:"spec" jsonschema:"YAML or JSON. The fields are in /api/spec.schema.json."`
+	Spec string `json:"spec" jsonschema:"YAML or JSON. list_templates has examples to start from."`
 	Env  string `json:"env,omitempty" jsonschema:"Also hold it to this environment's policy and quotas."`
 	Team string `json:"team,omitempty" jsonschema:"With env: the team that would own a new stack."`
 }

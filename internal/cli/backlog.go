@@ -70,7 +70,7 @@ func (c reportCommand) Run(ctx context.Context, shell *Shell) error {
 			return err
 		}
 		s.printJSON(receipt.JSON)
-		s.printf("%s is to have %s.", oneLine(c.Stack), english.Plural(receipt.Instances, "instance", ""))
+		s.printf("%s will scale to %s.", oneLine(c.Stack), english.Plural(receipt.Instances, "instance", ""))
 		return nil
 	})
 }

@@ -101,6 +101,11 @@ func (b *batch) hasResult(result batchResult) bool {
 	return slices.ContainsFunc(b.items, func(item *batchItem) bool { return item.result == result })
 }
 
+// hasRefusal tells whether the policy would refuse to deploy an item.
+func (b *batch) hasRefusal() bool {
+	return slices.ContainsFunc(b.items, func(item *batchItem) bool { return item.outline != nil && item.outline.WouldBeRefused != "" })
+}
+
 // check previews every item. The previews are all asked for first, so that the server can work on several at once.
 func (b *batch) check(ctx context.Context) (err error) {
 	defer b.close()
@@ -229,7 +234,7 @@ func (b *batch) preview(ctx context.Context) error {
 func (b *batch) finish() error {
 	b.printSummary()
 	switch {
-	case b.hasResult(resultFailed):
+	case b.hasResult(resultFailed) || b.hasRefusal():
 		return exitFailed
 	case b.hasResult(resultAwaiting):
 		return exitAwaiting

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/stoker/stoker/api/client"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/view/words"
 	"github.com/stoker/stoker/internal/workload/cost"
 	"github.com/stoker/stoker/stacks/event"
@@ -20,7 +22,7 @@ func (b *batch) printChanges() {
 			for _, sentence := range slices.Concat(o.Access, item.verdict()) {
 				b.printf("  %s", oneLine(sentence))
 			}
-			for _, warning := range o.Warnings {
+			for _, warning := range item.warnings() {
 				b.warnf("%s: warning: %s", oneLine(item.ref), oneLine(warning))
 			}
 		}
@@ -40,10 +42,24 @@ func (item *batchItem) verdict() []string {
 	if harm := harmOf(item.outline); harm != "" {
 		sentences = append(sentences, "Deploying this will "+harm+".")
 	}
+	if item.isParked() && item.outline.CostAfter != nil {
+		sentences = append(sentences, "It is parked, and stays so. Once resumed, it would cost "+priceText(item.outline.CostAfter, words.Hourly)+" an hour.")
+	}
 	if item.isDeferred {
 		sentences = append(sentences, "It names a stack that is not deployed yet. Its spec has been checked, and it is previewed once that stack is there.")
 	}
 	return sentences
+}
+
+// warnings leaves out the one that the verdict repeats.
+func (item *batchItem) warnings() []string {
+	return slices.DeleteFunc(slices.Clone(item.outline.Warnings), func(warning string) bool {
+		return item.outline.WouldBeRefused != "" && strings.Contains(warning, model.ExcessWarning)
+	})
+}
+
+func (item *batchItem) isParked() bool {
+	return item.existing != nil && item.existing.Capacity != nil && item.existing.Capacity.Source == string(model.Parked)
 }
 
 // change sums up in a few of Stoker's own words what an item's deployment does.
@@ -68,6 +84,9 @@ func (item *batchItem) change() string {
 func (item *batchItem) prices() (before, after *client.Cost) {
 	if item.outline == nil || item.outline.CostAfter == nil {
 		return nil, nil
+	}
+	if item.isParked() {
+		return &item.existing.LiveCost, &item.existing.LiveCost
 	}
 	return cmp.Or(item.outline.CostBefore, item.outline.CostAfter), item.outline.CostAfter
 }

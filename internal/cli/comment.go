@@ -56,7 +56,7 @@ func (c previewCommand) printComment(ctx context.Context, shell *Shell) error {
 	for _, item := range checked.items {
 		checked.printProblems(item)
 	}
-	if checked.hasResult(resultFailed) {
+	if checked.hasResult(resultFailed) || checked.hasRefusal() {
 		return exitFailed
 	}
 	return nil
@@ -152,10 +152,10 @@ func (item *batchItem) commentLines() []string {
 	if o == nil {
 		return lines
 	}
-	lines = slices.Concat(lines, prefixed("! ", item.verdict()), prefixed("! ", o.Warnings), prefixed("# ", o.Access))
+	lines = slices.Concat(lines, prefixed("! ", item.verdict()), prefixed("! ", item.warnings()), prefixed("# ", o.Access))
 	for _, change := range o.Diff {
 		if change.Old != nil && o.BaseVersion > 0 {
-			lines = append(lines, "- "+change.Path+": "+item.shown(change.Path, *change.Old))
+			lines = append(lines, "- "+change.Path+": "+shownBefore(change.Path, *change.Old))
 		}
 		if change.New != nil {
 			lines = append(lines, "+ "+change.Path+": "+item.shown(change.Path, *change.New))
@@ -169,6 +169,15 @@ func (item *batchItem) commentLines() []string {
 
 // freeText matches the paths of the fields that can hold anything. Its group is a variable's name.
 var freeText = regexp.MustCompile(`^(?:containers\[\d+\]\.(?:args|command|env\.(.*))|description|(?:labels|annotations|templateAnnotations)\..*)$`)
+
+// shownBefore hides every earlier value that could hold anything, since the job that deployed it may have added a secret
+// with --set, which this job cannot know.
+func shownBefore(path, value string) string {
+	if freeText.MatchString(path) {
+		return hiddenValue
+	}
+	return value
+}
 
 // shown hides more than the server masks, since a comment may be public, and a CI system masks its secrets only in logs.
 func (item *batchItem) shown(path, value string) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 
 	"github.com/stoker/stoker/api/client"
+	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/workload/specfiles"
 	"github.com/stoker/stoker/stacks/event"
 )
@@ -99,5 +100,32 @@ func TestACommentFitsGitHubsLimitAndKeepsWhatMatters(t *testing.T) {
 		if len(comment) > 65_536 || !isWhole || !strings.Contains(comment, "There is no room for") || !strings.Contains(comment, "over its budget") {
 			t.Errorf("%d stacks make %d bytes:\n%.3000s", stacks, len(comment), comment)
 		}
+	}
+}
+
+func TestACommentHidesWhatAnotherJobMayHaveSet(t *testing.T) {
+	t.Parallel()
+	item := previewed("chat",
+		event.PropertyChange{Path: "containers[0].env.LICENSE", Old: new("hunter2")},
+		event.PropertyChange{Path: "containers[0].args", Old: new(`["hunter2"]`), New: new(`["serve"]`)},
+		event.PropertyChange{Path: "scaling.max", Old: new("3"), New: new("4")})
+	comment := commentOn([]*batchItem{item}, "https://stoker.invalid")
+	if strings.Contains(comment, "hunter2") || !strings.Contains(comment, `["serve"]`) || !strings.Contains(comment, "- scaling.max: 3") {
+		t.Error(comment)
+	}
+}
+
+func TestACommentPricesAParkedStackAsParkedAndSaysARefusalOnce(t *testing.T) {
+	t.Parallel()
+	item := previewed("chat")
+	item.existing = &client.Stack{Capacity: &client.Capacity{Source: string(model.Parked)}}
+	item.outline.WouldBeRefused = "The quota is full."
+	item.outline.Warnings = []string{model.ExcessWarning + "The quota is full."}
+	comment := commentOn([]*batchItem{item}, "https://stoker.invalid")
+	if strings.Contains(comment, "→") || !strings.Contains(comment, "Once resumed, it would cost $2.00") || strings.Count(comment, "The quota is full.") != 1 {
+		t.Error(comment)
+	}
+	if !(&batch{items: []*batchItem{item}}).hasRefusal() {
+		t.Error("the command would exit 0")
 	}
 }

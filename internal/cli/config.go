@@ -13,7 +13,7 @@ import (
 )
 
 type configCommand struct {
-	Check  checkConfigCommand  `cmd:"" help:"Say what a config file would change, and what it would put in breach. It exits 1 for a fault, and 2 for a breach."`
+	Check  checkConfigCommand  `cmd:"" help:"Show what a config file would change, and which stacks would break its policy. It exits 1 for errors, and 2 for such stacks."`
 	Reload reloadConfigCommand `cmd:"" help:"Have Stoker read its config file again."`
 	Status configStatusCommand `cmd:"" help:"Show which config each replica goes by. It exits 1 if they disagree, or one has refused its file."`
 }
@@ -106,7 +106,7 @@ func (c configStatusCommand) Run(ctx context.Context, shell *Shell) error {
 		}
 		s.table(rows)
 		if !status.Agree {
-			problems = append(problems, "The replicas go by different files.")
+			problems = append(problems, "The replicas use different config files.")
 		}
 		if len(problems) == 0 {
 			return nil

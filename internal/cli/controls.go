@@ -42,7 +42,7 @@ func (c holdCommand) Run(ctx context.Context, shell *Shell) error {
 
 type expiryCommand struct {
 	Set    setExpiryCommand    `cmd:"" help:"Have a stack parked or destroyed at a time."`
-	Extend extendExpiryCommand `cmd:"" help:"Put its expiry off."`
+	Extend extendExpiryCommand `cmd:"" help:"Postpone its expiry."`
 	Clear  clearExpiryCommand  `cmd:"" help:"Remove its expiry."`
 }
 

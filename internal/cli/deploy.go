@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/stoker/stoker/api/client"
@@ -121,7 +122,11 @@ func (s *session) saveForSecrets(ctx context.Context, t target) error {
 	if len(secrets) == 0 {
 		return nil
 	}
-	if _, err := s.Save(ctx, t.ref, t.request.Team, []byte(*t.request.Spec)); err != nil {
+	_, err := s.Save(ctx, t.ref, t.request.Team, []byte(*t.request.Spec))
+	if refusal, refused := errors.AsType[*client.Error](err); refused && refusal.Status == http.StatusForbidden {
+		return fmt.Errorf("%s is new and has stored secrets, so a developer must save it, and then %s", t.ref, askForSecrets(t.ref, secrets))
+	}
+	if err != nil {
 		return fmt.Errorf("%s must be saved before its stored secrets (%s) can get values: %w", t.ref, strings.Join(secrets, ", "), err)
 	}
 	return fmt.Errorf("%s is saved, and not deployed; %s", t.ref, askForSecrets(t.ref, secrets))

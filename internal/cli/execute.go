@@ -14,7 +14,7 @@ import (
 type executeCommand struct {
 	Stack     string            `arg:"" predictor:"stack" help:"As in prod/train, or train if only one environment has it."`
 	Args      []string          `arg:"" optional:"" sep:"none" help:"Arguments in place of the container's. Put -- before them."`
-	Set       map[string]string `placeholder:"NAME=VALUE" mapsep:"none" help:"Lay a variable over the container's."`
+	Set       map[string]string `placeholder:"NAME=VALUE" mapsep:"none" help:"Override one of the container's environment variables."`
 	Container string            `help:"The one that those are for. By default it has the GPU, or else is the first."`
 	Wait      bool              `short:"w" help:"Wait for the execution to end, and exit 1 unless it succeeds."`
 	Remote    remoteFlags       `embed:""`

@@ -128,8 +128,12 @@ func runRows(runs []*client.Run) [][]string {
 		if run.Approval != nil {
 			price = peakText(run.Approval)
 		}
+		operation := run.Operation
+		if t := typeOf(*run); t.Scales { // A park and a resume have the same operation as a new count.
+			operation += " (" + run.Cause + ")"
+		}
 		rows = append(rows,
-			[]string{run.ID, run.Stack, run.Operation, string(run.Status), model.JoinAuthor(run.RequestedBy, run.ActingFor), timeText(run.CreatedAt), price})
+			[]string{run.ID, run.Stack, operation, string(run.Status), model.JoinAuthor(run.RequestedBy, run.ActingFor), timeText(run.CreatedAt), price})
 	}
 	return rows
 }
@@ -167,8 +171,13 @@ func (s *session) printApproval(ctx context.Context, id string) error {
 	}
 	s.printJSON(request.JSON)
 	s.table(runRows([]*client.Run{&request.Run}))
+	outline, err := s.Outline(ctx, id)
+	if err != nil {
+		return err
+	}
+	s.printf("%s", oneLine(outline.Title))
 	s.printDiff(request.Diff, false)
-	for _, sentence := range append(request.Approval.Reasons, request.Obstacle) {
+	for _, sentence := range slices.Concat(outline.Warnings, request.Approval.Reasons, []string{request.Obstacle}) {
 		if sentence != "" {
 			s.printf("%s", oneLine(sentence))
 		}

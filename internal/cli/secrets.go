@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -68,6 +69,10 @@ func (c setSecretCommand) Run(ctx context.Context, shell *Shell) error {
 		}
 		if err := s.SetSecret(ctx, stack.Ref(), c.Name, value); err != nil {
 			return err
+		}
+		if !slices.Contains(stack.Spec.StoredSecrets(), c.Name) {
+			s.printf("%s of %s is set. The saved spec does not name it, so nothing uses it yet.", c.Name, stack.Ref())
+			return nil
 		}
 		s.printf("%s of %s is set. It reaches the workload with the next up or redeploy.", c.Name, stack.Ref())
 		return nil

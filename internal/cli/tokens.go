@@ -133,7 +133,7 @@ func (c revokeTokenCommand) Run(ctx context.Context, shell *Shell) error {
 		if err := s.RevokeToken(ctx, token.ID); err != nil {
 			return err
 		}
-		s.printf("The token %s is revoked.", oneLine(token.Name))
+		s.printf("The token %s is revoked, and so is every token that was made with it, even for a team. The audit log names them.", oneLine(token.Name))
 		return nil
 	})
 }

@@ -41,7 +41,7 @@ func (c releaseCommand) Run(ctx context.Context, shell *Shell) error {
 
 type transferCommand struct {
 	Stack  string      `arg:"" predictor:"stack" help:"As in prod/chat."`
-	Team   string      `arg:"" help:"The team that is to have it."`
+	Team   string      `arg:"" help:"The new owning team."`
 	Remote remoteFlags `embed:""`
 }
 

@@ -280,7 +280,7 @@ var openToProposers = []string{
 }
 
 // teamless lists the methods that tell nothing of any team.
-var teamless = []string{"Catalog", "Now", "Specs.Choices", "Specs.Convert", "Specs.Validate", "Secrets.Unwrap", "Secrets.Wrap", "Identities.AccountObstacles"}
+var teamless = []string{"Catalog", "Now", "Runs.Expect", "Specs.Choices", "Specs.Convert", "Specs.Validate", "Secrets.Unwrap", "Secrets.Wrap", "Identities.AccountObstacles"}
 
 // reachableMethods lists all that a front end can call: the fleet's own methods, and those of each of its services.
 func reachableMethods() (names []string) {

@@ -91,7 +91,7 @@ func TestNobodyApprovesDriftThatGoogleNamesByOneOfTheirAddresses(t *testing.T) {
 		}
 		live.Spec.Labels = map[string]string{"stoker-stack": task.Stacks[0].ID}
 		found := scans.Result{Observations: map[string]model.Observation{task.Stacks[0].ID: {Workload: live}}}
-		b.check(errorOf(scans.Finish(ctx, b.db, task, found)))
+		b.check(errorOf(b.recordScan(task, found)))
 		b.want(b.stack().Drift.ChangedBy == live.ChangedBy, "the drift is %+v", b.stack().Drift)
 		adopted, err := b.Findings.Adopt(ctx, developer, findings.Selection{RunTarget: ask})
 		b.check(err)

@@ -209,25 +209,6 @@ func TestALifetimeEndsWhateverIsTried(t *testing.T) {
 }
 
 // BenchmarkAdmission weighs one more GPU against a project of 1,000 deployed stacks, on SQLite.
-func BenchmarkAdmission(t *testing.B) {
-	b := newBench(t, t.TempDir()+"/stoker.db")
-	for i := range 1000 {
-		name := fmt.Sprint("pool-", i)
-		b.check(b.save(admin, name, "", nightly))
-		run, err := b.ask(admin, name, model.OpUp)
-		b.check(err)
-		a, err := b.start(run.ID)
-		b.check(err)
-		b.check(b.lease(run.ID).BeginChange(t.Context()))
-		b.check(b.lease(run.ID).FinishRun(t.Context(), runtype.Outcome{Status: model.RunSucceeded, Resource: &model.LiveResource{UID: name, Key: a.Stack.ResourceKey}}))
-	}
-	b = b.under(quotaOf(2000))
-	b.check(b.save(admin, "pool", "", ""))
-	for t.Loop() {
-		b.says(errorOf(b.ask(admin, "pool", model.OpUp)), model.Conflict, "The quota")
-	}
-}
-
 func TestAMoveNeedsRoomForBothWorkloads(t *testing.T) {
 	onBoth(t, func(b bench) {
 		const two = "scaling: {instances: 2}"

@@ -50,7 +50,7 @@ func (b bench) hears(want ...string) {
 func (b bench) see(seen model.Observation) {
 	b.t.Helper()
 	task := b.startScan()
-	b.check(errorOf(scans.Finish(b.t.Context(), b.db, task, scans.Result{Observations: map[string]model.Observation{task.Stacks[0].ID: seen}})))
+	b.check(errorOf(b.recordScan(task, scans.Result{Observations: map[string]model.Observation{task.Stacks[0].ID: seen}})))
 }
 
 func TestEachThingIsAnnouncedOnceToThoseWhoAsked(t *testing.T) {

@@ -180,3 +180,44 @@ func TestTokensFromBeforeTheUpgradeGetThirtyDaysAndOneWarning(t *testing.T) {
 		b.want(status() == model.TokenActive, "as the team's it is %s", status())
 	})
 }
+
+func TestAProposerKeepsNeitherGPUsNorPlacesFromTheTeam(t *testing.T) {
+	onBoth(t, func(b bench) {
+		ctx := b.t.Context()
+		b = b.under(quotaOf(3))
+		b.deploy("scaling: {instances: 1}")
+		raise := b.waiting(b.Scaling.Scale(ctx, proposer, ask, 3, 0))
+		b.check(b.save(admin, "other", "", "scaling: {instances: 2}"))
+		b.accepted(b.ask(admin, "other", model.OpUp))
+		if err := b.approve(approver, raise); err == nil {
+			c, err := b.start(raise)
+			b.want(err == nil && c.Refusal != nil && c.Refusal.Code == model.ErrorQuota, "the raise may start although the quota is taken: %v", err)
+		} else {
+			b.says(err, model.Conflict, "The quota")
+		}
+
+		var err error
+		for err == nil {
+			_, err = b.Scaling.Park(ctx, proposer, ask)
+		}
+		b.refused(err, model.Busy)
+		guarded := b.under(policy.Policy{Approval: policy.Approval{Destructive: true}})
+		guarded.accepted(guarded.ask(developer, "pool", model.OpDestroy))
+	})
+}
+
+func TestACIJobCancelsItsOwnRunWithItsNextToken(t *testing.T) {
+	onBoth(t, func(b bench) {
+		ctx := b.t.Context()
+		b.deploy("scaling: {instances: 1}")
+		job := func(name string) model.Actor {
+			actor := proposer
+			actor.Name = model.Token{ID: model.NewID(), Name: name}.ActorName()
+			actor.Owner = model.OwnedByCI
+			return actor
+		}
+		park := b.waiting(b.Scaling.Park(ctx, job("acme/chat run 12"), ask))
+		b.refused(errorOf(b.Runs.Cancel(ctx, job("acme/chat run 1"), park, false)), model.Forbidden)
+		b.check(errorOf(b.Runs.Cancel(ctx, job("acme/chat run 12"), park, false)))
+	})
+}

@@ -36,7 +36,7 @@ func (b bench) finishScan(task scans.Task, instances int) model.Report {
 			survey.Observations[stack.ID] = model.Observation{Workload: live}
 		}
 	}
-	report, err := scans.Finish(b.t.Context(), b.db, task, survey)
+	report, err := b.recordScan(task, survey)
 	b.check(err)
 	return report
 }
@@ -78,7 +78,7 @@ func TestScheduledScansRunOnceNeverOverlapAndResume(t *testing.T) {
 		b.die()
 		again, err := scans.Start(ctx, b.db, "second")
 		b.want(err == nil && again.ID == first.ID, "after a replica's death the scan is %+v: %v", again, err)
-		b.refused(errorOf(scans.Finish(ctx, b.db, first, scans.Result{})), model.Conflict)
+		b.refused(errorOf(b.recordScan(first, scans.Result{})), model.Conflict)
 		b.finishScan(again, 0)
 		waiting(0, 1)
 
@@ -180,4 +180,16 @@ func TestAnotherTeamSeesNoFindingAndChangesNoCapacity(t *testing.T) {
 			b.refused(err, model.NotFound)
 		}
 	})
+}
+
+// recordScan records a result in one pass, and ends the scan.
+func (b bench) recordScan(task scans.Task, result scans.Result) (report model.Report, err error) {
+	ctx := b.t.Context()
+	if err := scans.Record(ctx, b.db, task, task.Stacks, result, &report); err != nil {
+		return report, err
+	}
+	if err := scans.RecordLists(ctx, b.db, task, result, &report); err != nil {
+		return report, err
+	}
+	return report, scans.Finish(ctx, b.db, task, report)
 }

@@ -49,6 +49,7 @@ func TestATimeToLiveEndsNoStackThatIsMeantToStay(t *testing.T) {
 
 		b.accepted(b.deployProposal(admin, "", time.Hour))
 		b.after(0, "request up 1")
+		b.says(errorOf(b.deployProposal(admin, "description: merged", 0)), model.Conflict, "is temporary, and will be destroyed")
 		b.check(errorOf(b.Automation.ClearExpiry(ctx, admin, "dev", "pool")))
 		b.after(2*time.Hour, "")
 		b.says(errorOf(b.deployProposal(admin, "", time.Hour)), model.Conflict, "it has been deployed without one")

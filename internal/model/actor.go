@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -95,6 +96,14 @@ func (a Actor) IsPerson() bool { return a.Owner != OwnedByTeam && a.Owner != Own
 // IsProposer tells whether the actor is a token with that role. A token has only one.
 func (a Actor) IsProposer() bool {
 	return slices.Contains(slices.Collect(maps.Values(a.Roles)), Proposer)
+}
+
+// Asked tells whether a run is the actor's own. A CI job gets a new token for each command, so there the job counts.
+func (a Actor) Asked(run Run) bool {
+	if job, _, isToken := strings.Cut(a.Name, tokenInName); isToken && a.Owner == OwnedByCI {
+		return strings.HasPrefix(run.Actor, job+tokenInName)
+	}
+	return run.Actor == a.Name
 }
 
 // RoleToAsk is the role that the actor needs for a request which a proposer may make too.

@@ -8,16 +8,17 @@ import (
 
 // Each Masked method returns a copy in which no text holds a plain credential. None changes its receiver.
 
-func maskedText(text *string) *string {
+func maskedValue(path string, text *string) *string {
 	if text == nil {
 		return nil
 	}
-	return new(spec.MaskCredentials(*text))
+	return new(spec.MaskField(path, *text))
 }
 
 // Masked hides the credentials in both of the field's values.
 func (f Field) Masked() Field {
-	f.Desired, f.Live = maskedText(f.Desired), maskedText(f.Live)
+	f.Desired = maskedValue(f.Path, f.Desired)
+	f.Live = maskedValue(f.Path, f.Live)
 	return f
 }
 
@@ -87,8 +88,8 @@ func (e Event) Masked() Event {
 		step := *e.Step
 		step.Changes = slices.Clone(step.Changes)
 		for i, change := range step.Changes {
-			step.Changes[i].Old = maskedText(change.Old)
-			step.Changes[i].New = maskedText(change.New)
+			step.Changes[i].Old = maskedValue(change.Path, change.Old)
+			step.Changes[i].New = maskedValue(change.Path, change.New)
 		}
 		e.Step = &step
 	}

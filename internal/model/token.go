@@ -67,7 +67,9 @@ func SuspensionText(token, maker string, at time.Time) string {
 }
 
 // ActorName is how histories name the token. No person's name has its form.
-func (t Token) ActorName() string { return t.Name + " (token " + t.ID[:8] + ")" }
+func (t Token) ActorName() string { return t.Name + tokenInName + t.ID[:8] + ")" }
+
+const tokenInName = " (token "
 
 // TokenStatus is whether a token still works.
 type TokenStatus string

@@ -36,7 +36,7 @@ func (r *runWorker) checkForeignParts(live lookup) error {
 	case r.Type().Destroys:
 		return r.foreignPartError(foreign, blocksDeletion)
 	default:
-		r.note(event.SeverityWarning, "The workload holds "+strings.Join(foreign, " and ")+", which this stack did not create. Stoker leaves that alone.")
+		r.note(event.SeverityWarning, "The workload contains "+strings.Join(foreign, " and ")+", which this stack did not create. Stoker leaves that alone.")
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/automation"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/fleet/worker"
@@ -94,8 +95,29 @@ func Start(ctx context.Context, config Config) (*Runner, error) {
 	r.loops.Go(func() {
 		r.every(ctx, reconcileEvery, time.Minute, "stacks could not be kept at their capacity", r.reconcile)
 	})
+	r.loops.Go(func() {
+		r.every(ctx, recoverEvery, time.Minute, "the stacks' reservations could not be read", r.catchUp)
+	})
+	expected, stopListening := r.DB.Store.Listen(store.RunExpected)
+	r.loops.Go(func() {
+		defer stopListening()
+		r.wakeSpares(ctx, expected)
+	})
 	return r, nil
 }
+
+func (r *Runner) wakeSpares(ctx context.Context, expected <-chan struct{}) {
+	for {
+		select {
+		case <-expected:
+			r.Engine.Expect()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Runner) catchUp(ctx context.Context) error { return admission.CatchUp(ctx, r.DB.View()) }
 
 func (r *Runner) engineEnv(cloud Cloud) []string { return slices.Concat(cloud.EngineEnv, r.State.Env) }
 

@@ -171,7 +171,7 @@ func (r *runWorker) openTags(live lookup) lookup {
 
 func (r *runWorker) warnOfLimits(to model.Capacity) {
 	if to.Source == model.FromSchedule && r.Type().SavesCount {
-		r.note(event.SeverityInfo, fmt.Sprintf("A window of the schedule holds now, with %s. The new count holds outside the windows.", to))
+		r.note(event.SeverityInfo, fmt.Sprintf("A window of the schedule is active, with %s. The new count applies outside the windows.", to))
 	}
 	workload := r.outcome.Observation.Workload
 	if workload == nil {

@@ -33,15 +33,15 @@ notifications: [{webhook: "`+hook.URL+`", secretVariable: HOOK_SECRET}]`)
 	dev, viewer := admin.Visitor().As("developer").Bot("developer", "default"), admin.Visitor().As("viewer").Bot("viewer", "default")
 	const stack = "/stacks/sandbox/app"
 	specWith := func(token string) string {
-		return fmt.Sprintf("{kind: workerPool, region: us-central1, gpu: {type: l4}, containers: [{image: app, env: {HUB: %s, DB: %q, TLS: %q}}]}",
-			token, "postgres://app:"+mark+"@db/app", "-----BEGIN "+"PRIVATE KEY-----\n"+mark+mark+"\n-----END PRIVATE KEY-----\n")
+		return fmt.Sprintf("{kind: workerPool, region: us-central1, gpu: {type: l4}, containers: [{image: app, env: {HUB: %s, PASSWORD: %s, DB: %q, TLS: %q}}]}",
+			token, mark, "postgres://app:"+mark+"@db/app", "-----BEGIN "+"PRIVATE KEY-----\n"+mark+mark+"\n-----END PRIVATE KEY-----\n")
 	}
 
 	dev.API(http.MethodPut, stack, specWith("hf_first"+mark)).Want(http.StatusCreated, "holds a credential", "{stored: hub}")
 	dev.Await(dev.Start("app", "preview"), "succeeded")
 	dev.API(http.MethodPut, stack, `{kind: hf_`+mark+`}`).Want(http.StatusUnprocessableEntity)
 	dev.Await(dev.Start("app", "up"), "succeeded")
-	same(t, "the credentials that Google has", strings.Count(fmt.Sprint(cloud.Pool("app").GetTemplate()), mark), 4)
+	same(t, "the credentials that Google has", strings.Count(fmt.Sprint(cloud.Pool("app").GetTemplate()), mark), 5)
 
 	// An editor's copy can be saved as it is, and a viewer's cannot.
 	exported := dev.API(http.MethodGet, stack+"/export", "").Want(http.StatusOK, "hf_first"+mark).Body

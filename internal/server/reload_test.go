@@ -116,7 +116,7 @@ func TestAFileThatLostItsEndKeepsItsLimitsUntilSomeoneAsks(t *testing.T) {
 	file := newMount(t, beginning+"environments: [{name: sandbox, policy: {teams: {speech: {gpus: 2}}}}]\n")
 	api := testbed.Serve(t, cloud, cloud.ConfigureFrom(t, file.path()))
 	file.write(beginning)
-	awaitText(t, api, "/config", "as if a copy broke off")
+	awaitText(t, api, "/config", "a truncated copy")
 	api.API(http.MethodGet, "/quotas", "").Want(http.StatusOK, `"limit":2`)
 	api.API(http.MethodPost, "/config/reload", "").Want(http.StatusOK, "gpus removed")
 }
@@ -158,7 +158,7 @@ func TestReplicasThatDisagreeAreSeenAndARunWaitsForOneThatKnowsItsEnvironment(t 
 	quick.write(withProd)
 	ahead.API(http.MethodPost, "/config/reload", "").Want(http.StatusOK)
 	behind.API(http.MethodGet, "/config", "").Want(http.StatusOK, `"agree":false`)
-	behind.Visitor().SignIn().Get("/").Want(http.StatusOK, "The replicas go by different config files.")
+	behind.Visitor().SignIn().Get("/").Want(http.StatusOK, "The replicas use different config files.")
 
 	// Either replica may be given each of these.
 	ahead.API(http.MethodPut, "/stacks/prod/pool", testbed.PoolSpec).Want(http.StatusCreated)

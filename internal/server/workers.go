@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/riverqueue/river"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/stoker/stoker/internal/sandbox/demo"
 	"github.com/stoker/stoker/stacks"
 )
+
+// spareLifetime outlasts the pauses of someone who is at work on a stack.
+const spareLifetime = 9 * time.Minute
 
 func (s *Server) startRunner(ctx context.Context, workDir string) (err error) {
 	options := s.config.Tools
@@ -46,9 +50,10 @@ func (s *Server) startRunner(ctx context.Context, workDir string) (err error) {
 			sender.AddJobs(jobs)
 		},
 		Engine: &stacks.Engine{
-			CLI:      s.tools.CLI,
-			Plugins:  []stacks.Plugin{{Name: "gcp", Version: toolchain.ProviderVersion, Path: s.tools.Provider}},
-			StateURL: s.state.URL, Passphrase: s.key.Passphrase(), WorkDir: workDir,
+			SpareLifetime: spareLifetime,
+			CLI:           s.tools.CLI,
+			Plugins:       []stacks.Plugin{{Name: "gcp", Version: toolchain.ProviderVersion, Path: s.tools.Provider}},
+			StateURL:      s.state.URL, Passphrase: s.key.Passphrase(), WorkDir: workDir,
 		},
 	})
 	if err != nil {

@@ -13,11 +13,11 @@ var ErrNotEmpty = errors.New("the database is not empty; restore into a new one"
 
 // tablesToCopy lists a SQLite database's tables in the order in which they were made, so each comes after
 // those that it refers to. It leaves out what belongs to running processes: jobs, leases,
-// sessions, codes, the copy of containers' lines, and notifications, which would be sent again.
+// sessions, codes, the copy of containers' lines, the log of written stacks, and notifications, which would be sent again.
 func (r Reads) tablesToCopy(ctx context.Context) ([]string, error) {
 	return all(ctx, r.db, self[string], `SELECT name FROM sqlite_master WHERE type = 'table'
 		AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'goose_*' AND name NOT GLOB 'river_*'
-		AND name NOT IN ('replicas', 'leases', 'sessions', 'chat_codes', 'deliveries', 'log_feeds', 'log_lines') ORDER BY rowid`)
+		AND name NOT IN ('replicas', 'leases', 'sessions', 'chat_codes', 'deliveries', 'log_feeds', 'log_lines', 'stack_changes') ORDER BY rowid`)
 }
 
 // Snapshot writes the data as it is at one moment to a new SQLite file of the same format, and calls amend
@@ -28,7 +28,7 @@ func (s *Store) Snapshot(ctx context.Context, path string, amend func(*Tx) error
 		return err
 	}
 	defer reading.Rollback() //nolint:errcheck // It only read.
-	source := Reads{reading, s.dialect}
+	source := Reads{db: reading, dialect: s.dialect}
 	format, err := source.Format(ctx)
 	if err != nil {
 		return err

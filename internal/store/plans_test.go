@@ -32,7 +32,7 @@ var wholeHistory = regexp.MustCompile(`^SCAN (r|runs|v|versions|events|plans)( U
 func TestNoReadGoesThroughTheWholeHistory(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "stoker.db"))
 	var steps []string
-	reads, planned := reflect.ValueOf(Reads{planner{s.db, &steps}, s.dialect}), 0
+	reads, planned := reflect.ValueOf(Reads{db: planner{s.db, &steps}, dialect: s.dialect}), 0
 	for method, read := range reads.Methods() {
 		for _, actor := range []model.Actor{everyTeam.Actor, {Roles: map[string]model.Role{"a": model.Viewer}}} {
 			args := []reflect.Value{reflect.ValueOf(t.Context())}

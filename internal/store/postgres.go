@@ -66,7 +66,8 @@ func connectPostgres(ctx context.Context, address string) (*Store, error) {
 		Name: fmt.Sprintf("postgres://%s@%s:%d/%s", config.User, config.Host, config.Port, config.Database), shared: shared,
 		readers: sized(stdlib.OpenDB(*config), 8), writer: sized(stdlib.OpenDB(*config), 2), background: sized(stdlib.OpenDB(*config), 4),
 	}
-	s.Reads, s.queue = Reads{s.readers, postgresDialect}, riverdatabasesql.NewWithPgxListener(s.background, shared.riverListener)
+	s.Reads = Reads{db: s.readers, dialect: postgresDialect}
+	s.queue = riverdatabasesql.NewWithPgxListener(s.background, shared.riverListener)
 	return s, nil
 }
 

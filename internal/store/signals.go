@@ -1,9 +1,25 @@
 package store
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // Topic is something that a reader waits for.
 type Topic string
+
+// RunExpected means that someone may soon ask for a run.
+const RunExpected Topic = "run expected"
+
+// Signal wakes the topic's listeners on every replica now, and waits for no transaction.
+func (s *Store) Signal(ctx context.Context, topic Topic) error {
+	s.signals.announce(topic)
+	if !s.Shared() {
+		return nil
+	}
+	_, err := s.readers.ExecContext(ctx, `SELECT pg_notify($1, $2)`, channel, string(topic))
+	return err
+}
 
 // Announce wakes the topic's listeners on every replica, once the transaction has committed.
 func (tx *Tx) Announce(topic Topic) { tx.topics = append(tx.topics, topic) }

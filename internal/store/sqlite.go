@@ -49,7 +49,9 @@ func connectSQLite(path string) (s *Store, err error) {
 	if err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
-	s.Reads, s.background, s.queue = Reads{sized(s.readers, 8), sqliteDialect}, sized(s.writer, 1), riversqlite.New(s.writer)
+	s.Reads = Reads{db: sized(s.readers, 8), dialect: sqliteDialect}
+	s.background = sized(s.writer, 1)
+	s.queue = riversqlite.New(s.writer)
 	return s, nil
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,6 +122,25 @@ type DeployedStack struct {
 func (r Reads) StacksIn(ctx context.Context, envs []string) ([]DeployedStack, error) {
 	var c conditions
 	c.among("s.env", envs)
+	return r.deployedStacks(ctx, c)
+}
+
+// StacksAmong is StacksIn for the stacks with some ids.
+func (r Reads) StacksAmong(ctx context.Context, ids []string) (stacks []DeployedStack, err error) {
+	const idsAtOnce = 500
+	for some := range slices.Chunk(ids, idsAtOnce) {
+		var c conditions
+		c.among("s.id", some)
+		found, err := r.deployedStacks(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		stacks = append(stacks, found...)
+	}
+	return stacks, nil
+}
+
+func (r Reads) deployedStacks(ctx context.Context, c conditions) ([]DeployedStack, error) {
 	return all(ctx, r.db, func(s *DeployedStack) []any { return append(stackFields(&s.Stack), jsonColumn(&s.Applied)) },
 		`SELECT `+qualified("s", stackColumns)+`, v.spec FROM stacks s
 		JOIN versions v ON v.stack_id = s.id AND v.number = coalesce(nullif(s.applied_version, 0), s.version) `+c.where()+`
@@ -154,7 +174,10 @@ func (r Reads) Expiring(ctx context.Context, actor model.Actor, limit int) ([]mo
 
 // MarkAllForRepair has every stack repaired, and its previews count as outdated.
 func (tx *Tx) MarkAllForRepair(ctx context.Context) error {
-	return tx.exec(ctx, `UPDATE stacks SET needs_repair = TRUE, state_serial = state_serial + 1`)
+	if err := tx.exec(ctx, `UPDATE stacks SET needs_repair = TRUE, state_serial = state_serial + 1`); err != nil {
+		return err
+	}
+	return tx.voidBookmarks(ctx)
 }
 
 // InsertStack adds a stack. Its first version is added separately.

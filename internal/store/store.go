@@ -35,6 +35,8 @@ type dialect struct {
 type Reads struct {
 	db      querier
 	dialect *dialect
+	// written has the ids of the stacks that a transaction has written so far. It is nil outside of one.
+	written map[string]bool
 }
 
 // Store is the database. Only one transaction is open at a time, across all replicas, and reads never wait for it.
@@ -132,13 +134,16 @@ func (s *Store) InTx(ctx context.Context, work func(*Tx) error) error {
 		return err
 	}
 	defer begun.Rollback() //nolint:errcheck // After a commit it does nothing; else work's error is the one that matters.
-	tx := &Tx{Reads: Reads{begun, s.dialect}, tx: begun, store: s}
+	tx := &Tx{Reads: Reads{db: begun, dialect: s.dialect, written: map[string]bool{}}, tx: begun, store: s}
 	if s.Shared() {
 		if err := tx.exec(ctx, takeTurn); err != nil {
 			return err
 		}
 	}
 	if err := work(tx); err != nil {
+		return err
+	}
+	if err := tx.logWrittenStacks(ctx); err != nil {
 		return err
 	}
 	if s.Shared() {

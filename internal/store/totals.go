@@ -30,8 +30,9 @@ func (r Reads) TeamsWithStacks(ctx context.Context, actor model.Actor) ([]string
 	return all(ctx, r.db, self[string], `SELECT DISTINCT team FROM totals t `+c.where()+` AND stacks > 0 ORDER BY team`, c.args...)
 }
 
-// writeStack keeps the totals in step with a statement that adds, changes or removes one stack.
+// writeStack keeps the totals and the log of changes in step with a statement that adds, changes or removes one stack.
 func (tx *Tx) writeStack(ctx context.Context, id string, write func() error) error {
+	tx.written[id] = true
 	if err := tx.tally(ctx, id, "-"); err != nil {
 		return err
 	}

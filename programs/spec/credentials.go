@@ -92,6 +92,25 @@ func (f credentialFormat) mask(text string) string {
 // HoldsCredential tells whether MaskCredentials would change a text.
 func HoldsCredential(text string) bool { return MaskCredentials(text) != text }
 
+// MaskVariable is MaskCredentials for a variable's value. If the name suggests a secret, it masks the whole value.
+func MaskVariable(name, value string) string {
+	if LooksSecret(name, value) {
+		return Mask
+	}
+	return MaskCredentials(value)
+}
+
+// variablePath matches the path of a variable's value in a spec or in Pulumi's properties. One of its groups is the name.
+var variablePath = regexp.MustCompile(`\]\.env\.(.+)$|\.envs\[(.+)\]\.value$`)
+
+// MaskField is MaskCredentials for the value of the field at a path.
+func MaskField(path, value string) string {
+	if names := variablePath.FindStringSubmatch(path); names != nil {
+		return MaskVariable(names[1]+names[2], value)
+	}
+	return MaskCredentials(value)
+}
+
 // Masked returns a copy of the spec with the credentials in its variables, commands and arguments masked.
 func (s Spec) Masked() Spec {
 	s.Containers = slices.Clone(s.Containers)
@@ -99,7 +118,7 @@ func (s Spec) Masked() Spec {
 		c := &s.Containers[i]
 		c.Command, c.Args, c.Env = maskEach(c.Command), maskEach(c.Args), maps.Clone(c.Env)
 		for name, value := range c.Env {
-			c.Env[name] = MaskCredentials(value)
+			c.Env[name] = MaskVariable(name, value)
 		}
 	}
 	return s
@@ -124,7 +143,7 @@ var notInStoredName = regexp.MustCompile(`[^a-z0-9]+`)
 func (c *checker) refuseMasks(container Container, path string) {
 	check := func(path, text string) {
 		if strings.Contains(text, Mask) {
-			c.refuse(path, "has %s where the spec that it was copied from has a credential; give the real value, best as a stored secret",
+			c.refuse(path, "has %s where the spec that it was copied from has a credential; a developer must give the real value, best as a stored secret",
 				Mask)
 		}
 	}

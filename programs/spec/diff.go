@@ -23,7 +23,7 @@ func Diff(from, to *Spec) []Change {
 	for _, change := range changes {
 		for _, text := range []*string{change.Old, change.New} {
 			if text != nil {
-				*text = MaskCredentials(*text)
+				*text = MaskField(change.Path, *text)
 			}
 		}
 	}

@@ -68,7 +68,7 @@ func howToStore(variable string) string {
 		name = "NAME"
 	}
 	return "move it to secretEnv as {stored: " + name +
-		"}, and give that secret the value in the portal or with PUT /api/v1/stacks/ENV/STACK/secrets/" + name
+		"}, and give that secret the value in the portal or with stoker secrets set STACK " + name
 }
 
 func (c *checker) checkVariableName(container Container, name, path string) {

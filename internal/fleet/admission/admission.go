@@ -3,8 +3,8 @@
 //
 // A run is admitted twice, when it is accepted and again when it starts. Each time [Load] gathers its context, and
 // [Admit] checks its type's plan against the policy. An admitted run has a reservation of GPUs and budget, which other
-// stacks must count until the run ends. A stack's own reservation is worked out from its specs each time, so none can
-// go stale. The rules themselves are pure functions in package policy.
+// stacks must count until the run ends. A stack's own reservation is never stored. It is worked out from its specs, and
+// again after each change to the stack (others.go). The rules themselves are pure functions in package policy.
 package admission
 
 import (

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -131,7 +130,7 @@ func specsAtGoogle(ctx context.Context, db store.Reads, stack model.Stack, appli
 		specs = append(specs, *applied)
 	}
 	number := stack.LostVersion
-	if stack.Status != model.StackDeployed && stack.Status != model.StackMissing {
+	if dependsOnLastAttempt(stack) {
 		attempt, err := db.LastAttempt(ctx, stack.ID)
 		if err != nil && !model.Is(err, model.NotFound) {
 			return nil, err
@@ -145,6 +144,11 @@ func specsAtGoogle(ctx context.Context, db store.Reads, stack model.Stack, appli
 	return append(specs, version.Spec), err
 }
 
+// dependsOnLastAttempt means that Google may have the spec of a deployment that has not succeeded.
+func dependsOnLastAttempt(stack model.Stack) bool {
+	return stack.Status != model.StackDeployed && stack.Status != model.StackMissing
+}
+
 func reservationOfFootprint(slot model.QuotaKey, f model.Footprint, isElastic bool) model.Reservation {
 	demand := model.GPUDemand{QuotaKey: slot, Firm: f.GPUsMax}
 	reservation := model.Reservation{Peak: model.Peak{Hourly: f.HourlyMax, Monthly: f.MonthlyMax}}
@@ -155,61 +159,4 @@ func reservationOfFootprint(slot model.QuotaKey, f model.Footprint, isElastic bo
 	}
 	reservation.GPUs = []model.GPUDemand{demand}
 	return reservation
-}
-
-// othersInProject lists all that shares a project's quota with a stack: the other stacks with their unfinished runs,
-// and the unmanaged workloads that the last scan found.
-func othersInProject(ctx context.Context, db txn.View, asker model.Stack) ([]policy.Reserved, error) {
-	own, err := db.Settings.Environment(asker.Env)
-	if err != nil {
-		return nil, err
-	}
-	var envs []string
-	for _, env := range db.Settings.Environments {
-		if env.Project == own.Project {
-			envs = append(envs, env.Name)
-		}
-	}
-	stacks, stacksErr := db.StacksIn(ctx, envs)
-	runs, runsErr := db.UnfinishedRuns(ctx)
-	scan, scanErr := db.EnvironmentScan(ctx, asker.Env)
-	if err := cmp.Or(stacksErr, runsErr, scanErr); err != nil {
-		return nil, err
-	}
-
-	var others []policy.Reserved
-	indexOf := map[string]int{}
-	add := func(stackID, env, team, name string, reservations ...model.Reservation) {
-		if i, known := indexOf[stackID]; known {
-			others[i].Reservations = append(others[i].Reservations, reservations...)
-		} else if stackID != asker.ID {
-			indexOf[stackID] = len(others)
-			others = append(others, policy.Reserved{Env: env, Team: team, Name: name, Reservations: reservations})
-		}
-	}
-	for _, stack := range stacks {
-		stack.Spec = stack.Applied // The list has no latest spec, and the kind decides whether a footprint is elastic.
-		applied := &stack.Applied
-		if stack.AppliedVersion == 0 {
-			applied = nil
-		}
-		usage, err := usageOf(ctx, db, stack.Stack, applied)
-		if err != nil {
-			return nil, err
-		}
-		add(stack.ID, stack.Env, stack.Team, stack.Name, usage.unavailable(stack.Stack)...)
-	}
-	for _, run := range runs {
-		if slices.Contains(envs, run.Env) {
-			add(run.StackID, run.Env, run.Team, run.StackName, run.Reservation)
-		}
-	}
-	for _, unmanaged := range scan.Unmanaged {
-		scalesToZero := unmanaged.Kind == spec.KindService && unmanaged.Footprint.GPUsMin == 0
-		reservation := reservationOfFootprint(model.QuotaKey{Region: unmanaged.Region, GPU: unmanaged.GPU}, unmanaged.Footprint, scalesToZero)
-		resource := model.GPUResource(spec.GPU{Type: unmanaged.GPU, ZonalRedundancy: unmanaged.ZonalRedundancy})
-		reservation.Regional = []model.RegionalDemand{{Region: unmanaged.Region, Resource: resource, Steady: float64(unmanaged.Footprint.GPUsMin)}}
-		others = append(others, policy.Reserved{Reservations: []model.Reservation{reservation}})
-	}
-	return others, nil
 }

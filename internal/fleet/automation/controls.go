@@ -51,7 +51,7 @@ func (s *Service) Hold(ctx context.Context, actor model.Actor, env, name, reason
 	entry.Detail = reason
 	return Edit(ctx, s.db, actor, entry, func(tx *txn.Tx, stack *model.Stack) error {
 		if tx.Settings.Policies[env].GuardsHolds(stack.Team) && !actor.Is(model.Approver, stack.Team, env) {
-			return model.Errorf(model.Forbidden, "A hold keeps a count in force past its time, so in %s it takes an approver.", env)
+			return model.Errorf(model.Forbidden, "A hold can delay a scale-down, so in %s it needs an approver.", env)
 		}
 		if stack.Hold.IsBySystem() { // A hold with an end would let automation raise and delete again, with nobody having said so.
 			return model.Errorf(model.Conflict, "Stoker has put %s on hold itself. Look at it, and release that hold first.", stack.Ref())

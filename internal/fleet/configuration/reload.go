@@ -174,7 +174,7 @@ func badConfigForNow(cause error) error {
 func badConfig(cause error) error {
 	const mostFaults = 100
 	lines := strings.Split(strings.TrimSpace(cause.Error()), "\n")
-	refusal := model.Errorf(model.Invalid, "The config file has %s, and cannot be put in force.", english.Plural(len(lines), "fault", ""))
+	refusal := model.Errorf(model.Invalid, "The config file has %s, and cannot be applied.", english.Plural(len(lines), "fault", ""))
 	for _, line := range lines[:min(mostFaults, len(lines))] {
 		refusal.Faults = append(refusal.Faults, spec.Fault{Message: spec.MaskCredentials(strings.TrimSpace(line))})
 	}

@@ -70,7 +70,7 @@ func (r *Reloader) doubtIfCutShort(ctx context.Context, seen reading) reading {
 	lost, isBeginning := strings.CutPrefix(r.inForce.Files().Text, seen.files.Text)
 	hasIt := func(replica model.ReplicaConfig) bool { return replica.Digest == seen.digest() }
 	if seen.err == nil && isBeginning && strings.TrimSpace(lost) != "" && !r.wasInForce[seen.digest()] && !slices.ContainsFunc(replicas, hasIt) {
-		seen.doubt = errors.New("the file is the one in force without its end, as if a copy broke off; if that is meant, run `stoker config reload`")
+		seen.doubt = errors.New("the file looks like a truncated copy of the current one; if that is meant, run `stoker config reload`")
 	}
 	return seen
 }

@@ -63,7 +63,7 @@ func (s *Service) Transfer(ctx context.Context, actor model.Actor, env, name, te
 
 func requireTeam(db txn.View, actor model.Actor, team string) error {
 	if team == "" {
-		return model.Errorf(model.Invalid, "Name the team that is to have the stack.").At("team").Because(model.ReasonTeamNeeded)
+		return model.Errorf(model.Invalid, "Name the team that will own the stack.").At("team").Because(model.ReasonTeamNeeded)
 	}
 	if _, err := db.Settings.ChooseTeam(actor, team); err != nil {
 		return err

@@ -84,7 +84,7 @@ func supersede(ctx context.Context, tx *txn.Tx, lowering model.Run, unfinished [
 		if !setsCount && !checksCron {
 			continue
 		}
-		if _, err := Cancel(ctx, tx, &run, true, "The run gives way to a lower count, asked for by "+lowering.Actor+"."); err != nil {
+		if _, err := Cancel(ctx, tx, &run, true, "The run was cancelled by a lower count, asked for by "+lowering.Actor+"."); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,7 @@
 // A run joins a queue through [Accept], which has it admitted, chooses its lane and stores it. [Submit] wraps that for
 // a person's request, with the role check and the idempotency key. The runs table holds the order. A run that has no
 // other ahead of it gets a River job in the same transaction, and [Advance] hands out the next job whenever a run or
-// a repair ends. A run that awaits approval keeps its reservation, but has no place in the queue.
+// a repair ends. A run that awaits approval has no place in the queue. It keeps its reservation, unless it is a proposer's.
 package queue
 
 import (
@@ -208,8 +208,11 @@ func errorForRequester(c *runtype.RunContext, unfinished []model.Run) error {
 	return cmp.Or[error](c.RequestError, model.Errorf(model.Conflict, "%s", c.Refusal.Message).Because(c.Refusal.Code))
 }
 
-// checkQueueLimit keeps extra room for rollbacks, so that a flood of other runs cannot shut one out.
+// checkQueueLimit keeps extra room for rollbacks, so that a flood of other runs cannot shut one out. Proposers' runs
+// are counted apart, so that an agent in a loop cannot shut out the team.
 func checkQueueLimit(ctx context.Context, tx *txn.Tx, run model.Run, unfinished []model.Run) error {
+	isCountedApart := func(other model.Run) bool { return other.ByProposer != run.ByProposer }
+	unfinished = slices.DeleteFunc(slices.Clone(unfinished), isCountedApart)
 	inLane := slices.DeleteFunc(slices.Clone(unfinished), func(other model.Run) bool { return other.Lane != run.Lane })
 	if len(inLane) >= maxPerStack && (!runtype.RollsBack(run) || len(unfinished) >= 2*maxPerStack) {
 		return model.Errorf(model.Busy, "%s already has %d runs waiting.", run.StackRef(), len(unfinished))
@@ -218,6 +221,7 @@ func checkQueueLimit(ctx context.Context, tx *txn.Tx, run model.Run, unfinished 
 		return nil
 	}
 	awaiting, err := tx.Awaiting(ctx, model.System, run.StackID)
+	awaiting = slices.DeleteFunc(awaiting, isCountedApart)
 	if len(awaiting) >= maxPerStack {
 		return model.Errorf(model.Busy, "%s already has %d runs that await approval.", run.StackRef(), len(awaiting))
 	}

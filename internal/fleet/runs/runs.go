@@ -11,18 +11,33 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/queue"
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/store"
 )
 
 // Service starts and cancels runs.
-type Service struct{ db *txn.DB }
+type Service struct {
+	db        *txn.DB
+	expecting rate.Sometimes
+}
 
 // New returns the service.
-func New(db *txn.DB) *Service { return &Service{db} }
+func New(db *txn.DB) *Service {
+	return &Service{db: db, expecting: rate.Sometimes{Interval: time.Minute}}
+}
+
+// Expect tells every replica that someone is editing a spec, so that an engine is ready when they ask for a run.
+func (s *Service) Expect(ctx context.Context) {
+	s.expecting.Do(func() {
+		_ = s.db.Store.Signal(ctx, store.RunExpected) // Without it, the run only starts more slowly.
+	})
+}
 
 // Request asks for an operation on a stack.
 type Request struct {
@@ -103,7 +118,7 @@ func (s *Service) Cancel(ctx context.Context, actor model.Actor, id string, forc
 		if err != nil {
 			return err
 		}
-		if actor.IsProposer() && (run.Actor != actor.Name || run.Approval.Granted()) {
+		if actor.IsProposer() && (!actor.Asked(run) || run.Approval.Granted()) {
 			return model.Errorf(model.Forbidden, "A proposer may cancel only its own runs, and only until they are approved.")
 		}
 		note := actor.Name + " cancelled the run."

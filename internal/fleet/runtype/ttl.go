@@ -18,6 +18,10 @@ func WithTTL(run model.Run, ttl time.Duration) model.Run {
 func (c *RunContext) checkTTL() *model.RunError {
 	var reason string
 	switch {
+	case c.Run.TTL() == 0 && c.Run.Proposal != nil && c.Stack.Temporary && c.Stack.Expiry != nil:
+		// Keeping the expiry could destroy a stack that is now meant to stay, and dropping it could leave GPUs running.
+		return &model.RunError{Code: model.ErrorInapplicable, Message: c.Stack.Ref() + " is temporary, and will be destroyed. " +
+			"Give a time to live (--ttl) to deploy it as such. To keep it, first run stoker expiry clear " + c.Stack.Ref() + "."}
 	case c.Run.TTL() == 0:
 		return nil
 	case c.Run.TTL() > model.Year:

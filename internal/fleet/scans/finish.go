@@ -1,6 +1,7 @@
 package scans
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,35 +22,53 @@ type Result struct {
 	Unreadable []model.Unreadable
 }
 
-// Finish records a scan's result. It answers Conflict if another replica has taken the scan over.
-func Finish(ctx context.Context, db *txn.DB, task Task, result Result) (model.Report, error) {
+// Record stores what a scan has seen of some of its stacks, and adds it to the report. The findings count from then on,
+// although the scan goes on. Like Finish, it answers Conflict if another replica has taken the scan over.
+func Record(ctx context.Context, db *txn.DB, task Task, stacks []model.Stack, result Result, report *model.Report) error {
 	const stacksAtOnce = 50 // Other writers wait for each batch.
-	report := model.Report{Checked: map[string]int{}, Unreadable: result.Unreadable}
-	for batch := range slices.Chunk(task.Stacks, stacksAtOnce) {
+	if report.Checked == nil {
+		report.Checked = map[string]int{}
+	}
+	for batch := range slices.Chunk(stacks, stacksAtOnce) {
 		err := task.write(ctx, db, func(tx *txn.Tx) error {
 			for _, before := range batch {
-				if err := recordStack(ctx, tx, before, result.Observations[before.ID], &report); err != nil {
+				if err := recordStack(ctx, tx, before, result.Observations[before.ID], report); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
 		if err != nil {
-			return report, err
+			return err
 		}
 	}
-	listed := task.Environments
+	return nil
+}
+
+// RecordLists stores the workloads that no stack manages, and adds them to the report with the lists that could not be read.
+func RecordLists(ctx context.Context, db *txn.DB, task Task, result Result, report *model.Report) error {
+	report.Unreadable = result.Unreadable
 	if task.Stack != "" { // A scan of one stack lists nothing else.
-		listed = nil
+		return nil
 	}
-	err := task.write(ctx, db, func(tx *txn.Tx) error {
-		for _, env := range listed {
+	return task.write(ctx, db, func(tx *txn.Tx) error {
+		for _, env := range task.Environments {
 			unmanaged, err := recordUnmanaged(ctx, tx, env, task.StartedAt, result)
 			if err != nil {
 				return err
 			}
 			report.Unmanaged = append(report.Unmanaged, unmanaged...)
 		}
+		return nil
+	})
+}
+
+// Finish ends a scan with its report. It answers Conflict if another replica has taken the scan over.
+func Finish(ctx context.Context, db *txn.DB, task Task, report model.Report) error {
+	for _, stacks := range [][]model.StackDrift{report.Stacks, report.Skipped} {
+		slices.SortFunc(stacks, func(a, b model.StackDrift) int { return cmp.Or(cmp.Compare(a.Env, b.Env), cmp.Compare(a.Name, b.Name)) })
+	}
+	return task.write(ctx, db, func(tx *txn.Tx) error {
 		scan := task.Scan
 		scan.Status = model.RunSucceeded
 		scan.Report = report
@@ -57,7 +76,6 @@ func Finish(ctx context.Context, db *txn.DB, task Task, result Result) (model.Re
 		tx.Announce(topic(scan.ID))
 		return tx.UpdateScan(ctx, scan)
 	})
-	return report, err
 }
 
 // write is a transaction that first checks that the scan is still this replica's.

@@ -1,15 +1,19 @@
 package scheduler_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/time/rate"
 
@@ -120,16 +124,86 @@ func TestEveryReadIsPacedToStayUnderTheQuota(t *testing.T) {
 	same(t, "the report", []any{report.Checked["sandbox/default"], len(report.Stacks), report.Stacks[0].Name, report.Stacks[0].Drift.Status()}, []any{services, 1, "app-7", model.DriftUnknown})
 }
 
+// changeImage edits a service behind Stoker's back.
+func (c crowd) changeImage(name, image string) {
+	service, err := c.cloud.Services.GetService(c.t.Context(), &runpb.GetServiceRequest{Name: testbed.Parent + "/services/" + name})
+	testbed.Check(c.t, err)
+	service.Template.Containers[0].Image = image
+	operation, err := c.cloud.Services.UpdateService(c.t.Context(), &runpb.UpdateServiceRequest{Service: service})
+	testbed.Check(c.t, err)
+	_, err = operation.Wait(c.t.Context())
+	testbed.Check(c.t, err)
+}
+
+// driftOf lists the values that a stack's drifted fields have at Google.
+func (c crowd) driftOf(name string) string {
+	stack, err := c.DB.Store.Stack(c.t.Context(), "sandbox", name)
+	testbed.Check(c.t, err)
+	fields, err := json.Marshal(stack.Drift.Fields)
+	testbed.Check(c.t, err)
+	return string(fields)
+}
+
+func TestAFindingDoesNotWaitForTheCallersOfUnchangedServices(t *testing.T) {
+	t.Parallel()
+	c := newCrowd(t, spec.KindService, 3)
+	c.scan()
+	c.changeImage("app-2", "edited")
+	_, err := c.cloud.Services.SetIamPolicy(t.Context(), &iampb.SetIamPolicyRequest{
+		Resource: testbed.Parent + "/services/app-0",
+		Policy:   &iampb.Policy{Bindings: []*iampb.Binding{{Role: "roles/run.invoker", Members: []string{"allUsers"}}}},
+	})
+	testbed.Check(t, err)
+	var knownMeanwhile atomic.Value
+	c.cloud.Intercept(func(r *http.Request) int {
+		if strings.HasSuffix(r.URL.Path, "/app-0:getIamPolicy") {
+			knownMeanwhile.Store(c.driftOf("app-2"))
+		}
+		return 0
+	})
+
+	report := c.scan()
+	if known, _ := knownMeanwhile.Load().(string); !strings.Contains(known, "edited") {
+		t.Errorf("when the callers of an unchanged service were read, the drift of the changed one was %q", known)
+	}
+	same(t, "the report", []any{report.Checked["sandbox/default"], len(report.Stacks), report.Stacks[0].Name, report.Stacks[1].Name}, []any{3, 2, "app-0", "app-2"})
+}
+
 func BenchmarkScan(b *testing.B) {
 	const size = 1000
-	for _, kind := range []spec.Kind{spec.KindWorkerPool, spec.KindService} {
-		b.Run(string(kind), func(b *testing.B) {
-			c := newCrowd(b, kind, size)
-			for b.Loop() {
-				if report := c.scan(); report.Checked["sandbox/default"] != size || report.Stacks != nil {
-					b.Fatalf("%+v", report)
-				}
+	b.Run("pools", func(b *testing.B) {
+		c := newCrowd(b, spec.KindWorkerPool, size)
+		for b.Loop() {
+			if report := c.scan(); report.Checked["sandbox/default"] != size || report.Stacks != nil {
+				b.Fatalf("%+v", report)
 			}
-		})
-	}
+		}
+	})
+	// One service in ten is changed before each scan. The figure is the time until the last of them has its finding.
+	b.Run("services", func(b *testing.B) {
+		c := newCrowd(b, spec.KindService, size)
+		c.scan()
+		var untilFound []time.Duration
+		for b.Loop() {
+			b.StopTimer()
+			image := fmt.Sprint("edited-", len(untilFound))
+			for i := 9; i < size; i += 10 {
+				c.changeImage(fmt.Sprint("app-", i), image)
+			}
+			time.Sleep(10 * time.Second) // The pacer refills, as it does between scans.
+			b.StartTimer()
+
+			began := time.Now()
+			var watcher sync.WaitGroup
+			watcher.Go(func() {
+				testbed.Eventually(b, "the last change is found", func() bool { return strings.Contains(c.driftOf("app-999"), image) })
+				untilFound = append(untilFound, time.Since(began))
+			})
+			if report := c.scan(); report.Checked["sandbox/default"] != size || len(report.Stacks) != size/10 {
+				b.Fatalf("%+v", report)
+			}
+			watcher.Wait()
+		}
+		b.ReportMetric(slices.Max(untilFound).Seconds(), "s-until-found")
+	})
 }

@@ -70,6 +70,8 @@ func (s *Scheduler) collections(task scans.Task) map[model.Collection][]model.St
 type collector struct {
 	mu sync.Mutex
 	scans.Result
+	// unchanged has the services that are left to the second pass, by their stacks' ids.
+	unchanged map[string]cloudrun.Live
 }
 
 func (c *collector) update(change func()) {
@@ -78,73 +80,117 @@ func (c *collector) update(change func()) {
 	change()
 }
 
-// read asks Google about the stacks of a scan, through its Go client. It starts no engine.
-func (s *Scheduler) read(ctx context.Context, task scans.Task) scans.Result {
-	all := &collector{Result: scans.Result{Observations: map[string]model.Observation{}, Others: map[model.Collection][]cloudrun.Live{}}}
-	var group errgroup.Group
-	group.SetLimit(collectionsAtOnce)
+// scan asks Google about the stacks of a task through its Go client, and records the answers. It starts no engine.
+//
+// Who may call a service takes a request of its own, and Google's quota allows only so many. So the services that the
+// lists show unchanged are left to a second pass, and every other finding is recorded before that pass begins.
+func (s *Scheduler) scan(ctx context.Context, task scans.Task) (report model.Report, err error) {
+	all := &collector{
+		Result:    scans.Result{Observations: map[string]model.Observation{}, Others: map[model.Collection][]cloudrun.Live{}},
+		unchanged: map[string]cloudrun.Live{},
+	}
+	var readers []*reader
 	for collection, stacks := range s.collections(task) {
-		r := reader{collector: all, Collection: collection, client: s.DB.Settings().Clouds[collection.Env], starters: task.Starters}
+		r := &reader{collector: all, Collection: collection, stacks: stacks, client: s.DB.Settings().Clouds[collection.Env], starters: task.Starters}
 		if at := slices.IndexFunc(task.Environments, func(env model.Environment) bool { return env.Name == collection.Env }); at >= 0 {
 			r.project = task.Environments[at].Project
 		}
 		r.pace = s.pacer(place{r.project, r.Region})
-		group.Go(func() error {
-			r.read(ctx, stacks, task.Stack == "")
-			return nil
-		})
+		readers = append(readers, r)
 	}
-	_ = group.Wait() // Each failure is in the result.
+
+	inParallel(readers, collectionsAtOnce, func(r *reader) { r.readChanged(ctx, task.Stack == "") })
 	slices.SortFunc(all.Unreadable, func(a, b model.Unreadable) int {
 		return cmp.Or(cmp.Compare(a.Env, b.Env), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Kind, b.Kind))
 	})
-	return all.Result
+	changed, unchanged := all.split(task.Stacks)
+	if err := scans.Record(ctx, s.DB, task, changed, all.Result, &report); err != nil {
+		return report, err
+	}
+	if err := scans.RecordLists(ctx, s.DB, task, all.Result, &report); err != nil {
+		return report, err
+	}
+
+	inParallel(readers, collectionsAtOnce, func(r *reader) {
+		_, stacks := all.split(r.stacks)
+		r.observeEach(ctx, stacks, all.unchanged, true)
+	})
+	if err := scans.Record(ctx, s.DB, task, unchanged, all.Result, &report); err != nil {
+		return report, err
+	}
+	return report, scans.Finish(ctx, s.DB, task, report)
+}
+
+func inParallel[T any](items []T, atOnce int, work func(T)) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error {
+			work(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No work returns an error.
+}
+
+// split sorts stacks into those of the first pass and those of the second.
+func (c *collector) split(stacks []model.Stack) (changed, unchanged []model.Stack) {
+	for _, stack := range stacks {
+		if _, isUnchanged := c.unchanged[stack.ID]; isUnchanged {
+			unchanged = append(unchanged, stack)
+		} else {
+			changed = append(changed, stack)
+		}
+	}
+	return changed, unchanged
+}
+
+// isUnchangedService tells whether only a service's callers can differ from what was last seen of it, when all was well.
+func isUnchangedService(stack model.Stack, live cloudrun.Live) bool {
+	before := stack.Observed
+	isSame := live.BelongsTo(stack) && live.UID == before.UID && live.Generation == before.Generation && !live.Reconciling && live.Failure == ""
+	wasAtRest := !before.Outdated && before.NextAt.IsZero() && !stack.Drift.Noteworthy() && !stack.NeedsAttention()
+	return stack.Spec.Kind == spec.KindService && isSame && wasAtRest
 }
 
 // reader reads one collection.
 type reader struct {
 	*collector
 	model.Collection
+	stacks   []model.Stack
 	project  string
 	client   *cloudrun.Client
 	pace     *rate.Limiter
 	starters map[string]model.Starters
+	// failure is set once Google has failed a read in spite of the retries. The other stacks are then not tried.
+	failure error
 }
 
-func (r reader) read(ctx context.Context, stacks []model.Stack, list bool) {
+// readChanged is the first pass. It lists the collection unless the scan is for one stack.
+func (r *reader) readChanged(ctx context.Context, list bool) {
 	listed, err := r.list(ctx, list)
 	if err != nil {
+		r.failure = err
 		r.update(func() {
 			r.Unreadable = append(r.Unreadable, model.Unreadable{Collection: r.Collection, Message: err.Error()})
 		})
 	}
-	// After Google has failed one stack in spite of the retries, the rest are not tried.
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	if err != nil {
-		giveUp(err)
-	}
-	var group errgroup.Group
-	group.SetLimit(stacksAtOnce)
-	for _, stack := range stacks {
+	var changed []model.Stack
+	byStackID := map[string]cloudrun.Live{}
+	for _, stack := range r.stacks {
 		_, name := stack.Place()
 		live := listed[name]
 		if live.BelongsTo(stack) {
 			delete(listed, name)
 		}
-		group.Go(func() error {
-			seen, err := r.observe(ctx, stack, live, list)
-			if err != nil {
-				seen.Failure = "Stoker could not read it from Google: " + cmp.Or(context.Cause(ctx), err).Error()
-				if answer, answered := errors.AsType[*cloudrun.APIError](err); !answered || answer.Status != http.StatusForbidden {
-					giveUp(err)
-				}
-			}
-			r.update(func() { r.Observations[stack.ID] = seen })
-			return nil
-		})
+		if r.failure == nil && isUnchangedService(stack, live) {
+			r.update(func() { r.unchanged[stack.ID] = live })
+			continue
+		}
+		changed = append(changed, stack)
+		byStackID[stack.ID] = live
 	}
-	_ = group.Wait() // Each failure is in its observation.
+	r.observeEach(ctx, changed, byStackID, list)
 	for _, live := range listed {
 		if live.Template.GetNodeSelector().GetAccelerator() != "" {
 			r.update(func() { r.Others[r.Collection] = append(r.Others[r.Collection], live) })
@@ -152,7 +198,27 @@ func (r reader) read(ctx context.Context, stacks []model.Stack, list bool) {
 	}
 }
 
-func (r reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live, error) {
+// observeEach takes what the list had for each stack, by the stack's id.
+func (r *reader) observeEach(ctx context.Context, stacks []model.Stack, lives map[string]cloudrun.Live, listed bool) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	if r.failure != nil {
+		giveUp(r.failure)
+	}
+	inParallel(stacks, stacksAtOnce, func(stack model.Stack) {
+		seen, err := r.observe(ctx, stack, lives[stack.ID], listed)
+		if err != nil {
+			seen.Failure = "Stoker could not read it from Google: " + cmp.Or(context.Cause(ctx), err).Error()
+			if answer, answered := errors.AsType[*cloudrun.APIError](err); !answered || answer.Status != http.StatusForbidden {
+				giveUp(err)
+			}
+		}
+		r.update(func() { r.Observations[stack.ID] = seen })
+	})
+	r.failure = context.Cause(ctx)
+}
+
+func (r *reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live, error) {
 	if r.client == nil {
 		return nil, errors.New("the replica that scanned does not have this environment in its config")
 	}
@@ -169,7 +235,7 @@ func (r reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live, 
 
 // observe takes what the list had under the stack's name, unless that is missing or stale. Only reads of its own show
 // that a workload is gone.
-func (r reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live, listed bool) (seen model.Observation, err error) {
+func (r *reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live, listed bool) (seen model.Observation, err error) {
 	if ctx.Err() != nil {
 		return seen, context.Cause(ctx)
 	}

@@ -140,7 +140,7 @@ func (s *Scheduler) RunScans(ctx context.Context, replicaID string) error {
 		if task.Stack == "" {
 			s.readProjects(ctx, task.Environments)
 		}
-		report, err := scans.Finish(ctx, s.DB, task, s.read(ctx, task))
+		report, err := s.scan(ctx, task)
 		if err != nil {
 			return err
 		}

@@ -220,7 +220,7 @@ func promotion(from string, source promotionSource, target spec.Spec) (model.Sho
 		}
 		shortcut.Images[container.Name] = container.Image
 		if model.DigestIn(container.Image) == "" {
-			warn("Google gives no digest for %s, so it goes by its tag, which may have moved since %s pulled it.", container.Image, from)
+			warn("Google gives no digest for %s, so its tag is used, which may have moved since %s pulled it.", container.Image, from)
 		}
 	}
 	if source.hasDrifted {

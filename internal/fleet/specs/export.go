@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"regexp"
+	"slices"
 
 	"github.com/stoker/stoker/internal/fleet/calls"
 	"github.com/stoker/stoker/internal/fleet/secrets"
@@ -95,10 +96,22 @@ func (s *Service) exportState(ctx context.Context, actor model.Actor, stack mode
 	return File{stack.Name + ".state.json", "application/json", state}, err
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var (
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	// jsonVariable matches a container's variable. Pulumi writes an object's keys in order.
+	jsonVariable = regexp.MustCompile(`("name":\s*(` + jsonString.String() + `),\s*"value":\s*)(` + jsonString.String() + `)`)
+)
 
 // maskJSON masks each string by itself, so that the document stays well formed.
 func maskJSON(document []byte) []byte {
+	document = jsonVariable.ReplaceAllFunc(document, func(variable []byte) []byte {
+		parts := jsonVariable.FindSubmatch(variable)
+		var name, value string
+		if json.Unmarshal(parts[2], &name) != nil || json.Unmarshal(parts[3], &value) != nil || !spec.LooksSecret(name, value) {
+			return variable
+		}
+		return slices.Concat(parts[1], []byte(`"`+spec.Mask+`"`))
+	})
 	return jsonString.ReplaceAllFunc(document, func(quoted []byte) []byte {
 		var text string
 		if json.Unmarshal(quoted, &text) != nil || !spec.HoldsCredential(text) {

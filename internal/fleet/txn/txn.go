@@ -28,6 +28,7 @@ type DB struct {
 	Clock func() time.Time
 
 	settings atomic.Pointer[settings.Settings]
+	ledger   ledger
 }
 
 // Settings are those in force. A reload may replace them between two calls, but a View and a Tx each keep one set.
@@ -51,10 +52,12 @@ type View struct {
 	store.Reads
 	Settings *settings.Settings
 	Now      time.Time
+
+	ledger *ledger
 }
 
 // View reads outside any transaction, and so waits for none.
-func (db *DB) View() View { return View{db.Store.Reads, db.Settings(), db.Now()} }
+func (db *DB) View() View { return View{db.Store.Reads, db.Settings(), db.Now(), &db.ledger} }
 
 // Tx is a transaction in progress.
 type Tx struct {
@@ -63,16 +66,17 @@ type Tx struct {
 	// Now is one moment for the whole transaction.
 	Now time.Time
 
+	ledger      *ledger
 	changedRuns []model.Run
 	skipsEntry  bool
 }
 
 // View reads inside the transaction.
-func (tx *Tx) View() View { return View{tx.Reads, tx.Settings, tx.Now} }
+func (tx *Tx) View() View { return View{tx.Reads, tx.Settings, tx.Now, tx.ledger} }
 
 // Write runs work in a transaction, which is rolled back if work returns an error.
 func (db *DB) Write(ctx context.Context, work func(*Tx) error) error {
-	tx := new(Tx)
+	tx := &Tx{ledger: &db.ledger}
 	err := db.Store.InTx(ctx, func(stored *store.Tx) error {
 		tx.Tx = stored
 		tx.Settings = db.Settings()

@@ -34,7 +34,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	var (
 		stacks  = gauge("stoker_stacks", "Stacks.", "env", "status")
 		repairs = gauge("stoker_stacks_needing_repair", "Stacks whose state may disagree with the cloud.", "env")
-		flagged = gauge("stoker_stacks_needing_attention", "Stacks that have drifted, failed, are unwell or are about to expire.", "env")
+		flagged = gauge("stoker_stacks_needing_attention", "Stacks that have drifted, failed, are unhealthy or are about to expire.", "env")
 		gpus    = gauge("stoker_gpus", "GPUs that are deployed, at the fewest instances and at the most.", "env", "bound")
 		dollars = gauge("stoker_hourly_cost_dollars", "What is deployed, at list price. Edge clusters have none, and are left out.", "env", "bound")
 		runs    = gauge("stoker_runs_unfinished", "Runs that are queued, await approval or are running.", "status")

@@ -73,7 +73,7 @@ func (a Adviser) mostInstances() int {
 		return capped
 	}})
 	return sort.Search(max(0, asked.Instances-1), func(fits int) bool {
-		return a.excessAmong(a.requestFor(asked.Instead(fits+1), a.IsMove), a.Others) != nil
+		return a.overrunAmong(a.requestFor(asked.Instead(fits+1), a.IsMove), a.Others) != nil
 	})
 }
 
@@ -92,11 +92,11 @@ func (a Adviser) regions() (found []model.RegionRoom, teamForbidsMove bool) {
 		moved := *a.Workload
 		moved.Spec.Region = region
 		free, isGranted := a.freeGPUs(moved.Reservation(a.Catalog, a.Now))
-		excess := a.excessAmong(a.requestFor(moved, region != a.LiveRegion), a.Others)
+		over := a.overrunAmong(a.requestFor(moved, region != a.LiveRegion), a.Others)
 		switch {
 		case !isGranted:
-		case excess != nil:
-			teamForbidsMove = teamForbidsMove || !excess.Limit.IsRegional()
+		case over != nil:
+			teamForbidsMove = teamForbidsMove || !over.limit.IsRegional()
 		case math.IsInf(free, 1):
 			uncounted = append(uncounted, model.RegionRoom{Region: region})
 		default:
@@ -136,14 +136,29 @@ func (a Adviser) stacksToPark() (refs []string) {
 		return slices.ContainsFunc(a.Request.Wants.GPUs, func(wanted model.GPUDemand) bool { return wanted.QuotaKey == slot })
 	})
 	month := a.monthlyDollars()
-	own := ofTeam(a.Others, a.Request.Env, a.Request.Team)
-	slices.SortFunc(own, func(x, y Reserved) int {
-		return cmp.Or(cmp.Compare(here.most(y.Reservations), here.most(x.Reservations)),
-			cmp.Compare(month.most(y.Reservations), month.most(x.Reservations)), cmp.Compare(x.Name, y.Name))
+	type candidate struct {
+		at             int
+		gpus, perMonth float64
+	}
+	var own []candidate
+	for at, holder := range a.Others {
+		if holder.Env == a.Request.Env && holder.Team == a.Request.Team {
+			own = append(own, candidate{at, here.most(holder.Reservations), month.most(holder.Reservations)})
+		}
+	}
+	slices.SortFunc(own, func(x, y candidate) int {
+		if order := cmp.Or(cmp.Compare(y.gpus, x.gpus), cmp.Compare(y.perMonth, x.perMonth)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Others[x.at].Name, a.Others[y.at].Name)
 	})
-	for _, parked := range own[:min(mostTried, len(own))] {
-		rest := slices.DeleteFunc(slices.Clone(a.Others), func(h Reserved) bool { return h.Env == parked.Env && h.Name == parked.Name })
-		if len(refs) < mostAdvised && a.excessAmong(a.Request, rest) == nil {
+	rest := slices.Clone(a.Others)
+	for _, tried := range own[:min(mostTried, len(own))] {
+		parked := rest[tried.at]
+		rest[tried.at] = Reserved{}
+		fits := len(refs) < mostAdvised && a.overrunAmong(a.Request, rest) == nil
+		rest[tried.at] = parked
+		if fits {
 			refs = append(refs, parked.Env+"/"+parked.Name)
 		}
 	}

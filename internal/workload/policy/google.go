@@ -64,20 +64,22 @@ func (r Request) growingDemands() []model.RegionalDemand {
 	return growing
 }
 
-// googleExcess says how a demand passes its quota, or nothing if it fits.
-func googleExcess(r Request, demand model.RegionalDemand, all []Reserved) string {
+// googleOverrun returns nil if a demand fits its quota.
+func googleOverrun(r Request, demand model.RegionalDemand, all []Reserved) *overrun {
 	limit, isLimited := enforcedLimit(r.Quotas, demand.Region, demand.Resource)
-	taken, breakdown := tally(r, all, steadyOn(demand.Region, demand.Resource), count)
-	has := fmt.Sprintf("Google's quota in %s is %s", demand.Region, amountOf(limit, demand.Resource))
+	steady := steadyOn(demand.Region, demand.Resource)
+	needs := func(amount float64) string {
+		return fmt.Sprintf("Google's quota in %s is %s, and this needs %s.", demand.Region, amountOf(limit, demand.Resource), count(amount))
+	}
 	switch {
 	case !isLimited:
-		return ""
+		return nil
 	case demand.Most > limit+slack:
-		return fmt.Sprintf("%s, and this needs %s.", has, count(demand.Most))
-	case demand.Steady > 0 && taken+demand.Steady > limit+slack:
-		return fmt.Sprintf("%s, and this needs %s.%s", has, count(demand.Steady), breakdown)
+		return &overrun{model.GoogleQuota, func() string { return needs(demand.Most) }}
+	case demand.Steady > 0 && steady.total(all)+demand.Steady > limit+slack:
+		return &overrun{model.GoogleQuota, func() string { return needs(demand.Steady) + breakdown(r, all, steady, count) }}
 	default:
-		return ""
+		return nil
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -15,9 +16,9 @@ import (
 // Reserved has the reservations of one stack or unmanaged workload. Only one of them applies at a time, so the largest
 // is counted.
 type Reserved struct {
-	// Team is empty for a workload that no stack manages.
-	Env, Team, Name string
-	Reservations    []model.Reservation
+	// These are empty for a workload that no stack manages.
+	StackID, Env, Team, Name string
+	Reservations             []model.Reservation
 }
 
 // Request is a stack that has some reservations, and wants another in their place.
@@ -84,22 +85,37 @@ func (p Policy) Excess(r Request, others func() ([]Reserved, error)) (*model.Exc
 	if err != nil {
 		return nil, err
 	}
-	return p.excessAmong(r, all), nil
+	return p.overrunAmong(r, all).excess(), nil
 }
 
-// excessAmong looks at the team's limits first, since no other region is a way around those.
-func (p Policy) excessAmong(r Request, all []Reserved) *model.Excess {
-	if excess := p.TeamExcess(r, all); excess != nil {
-		return excess
+// overrun is a limit that a request would pass. Its reason is put into words only on demand, since that takes far longer
+// than the check, and advice tries many requests.
+type overrun struct {
+	limit  model.Limit
+	reason func() string
+}
+
+func (o *overrun) excess() *model.Excess {
+	if o == nil {
+		return nil
+	}
+	return &model.Excess{Limit: o.limit, Reason: o.reason()}
+}
+
+// overrunAmong returns nil if a request fits. It looks at the team's limits first, since no other region is a way
+// around those.
+func (p Policy) overrunAmong(r Request, all []Reserved) *overrun {
+	if over := p.teamOverrun(r, all); over != nil {
+		return over
 	}
 	for _, demand := range p.growingSlots(r) {
-		if reason := p.quotaExcess(r, demand.QuotaKey, all); reason != "" {
-			return &model.Excess{Limit: model.PolicyQuota, Reason: reason}
+		if over := p.quotaOverrun(r, demand.QuotaKey, all); over != nil {
+			return over
 		}
 	}
 	for _, demand := range r.growingDemands() {
-		if reason := googleExcess(r, demand, all); reason != "" {
-			return &model.Excess{Limit: model.GoogleQuota, Reason: reason}
+		if over := googleOverrun(r, demand, all); over != nil {
+			return over
 		}
 	}
 	return nil
@@ -107,20 +123,26 @@ func (p Policy) excessAmong(r Request, all []Reserved) *model.Excess {
 
 // TeamExcess is Excess for the team's GPUs and budget alone. all has the reservations of everything else in the project.
 func (p Policy) TeamExcess(r Request, all []Reserved) *model.Excess {
+	return p.teamOverrun(r, all).excess()
+}
+
+func (p Policy) teamOverrun(r Request, all []Reserved) *overrun {
 	allowed := p.allowance(r.Team)
-	team := ofTeam(all, r.Env, r.Team)
+	team := sync.OnceValue(func() []Reserved { return ofTeam(all, r.Env, r.Team) })
 	if gpus := p.allGPUs(); allowed.GPUs != nil && gpus.grows(r) {
-		limit := float64(*allowed.GPUs)
-		if reserved, breakdown := tally(r, team, gpus, count); reserved+gpus(r.Wants) > limit+slack {
-			return &model.Excess{Limit: model.TeamGPUs, Reason: fmt.Sprintf("Team %s may have %s in %s, and this needs %s.%s",
-				r.Team, countOf(limit, "GPU"), r.Env, count(gpus(r.Wants)), breakdown)}
+		if limit := float64(*allowed.GPUs); gpus.total(team())+gpus(r.Wants) > limit+slack {
+			return &overrun{model.TeamGPUs, func() string {
+				return fmt.Sprintf("Team %s may have %s in %s, and this needs %s.%s",
+					r.Team, countOf(limit, "GPU"), r.Env, count(gpus(r.Wants)), breakdown(r, team(), gpus, count))
+			}}
 		}
 	}
 	if month := p.monthlyDollars(); allowed.MonthlyBudget != nil && month.grows(r) {
-		budget := *allowed.MonthlyBudget
-		if reserved, breakdown := tally(r, team, month, dollars); reserved+month(r.Wants) > budget+cent {
-			return &model.Excess{Limit: model.TeamBudget, Reason: fmt.Sprintf("Team %s has a budget of %s a month in %s, and this can cost %s.%s",
-				r.Team, dollars(budget), r.Env, dollars(month(r.Wants)), breakdown)}
+		if budget := *allowed.MonthlyBudget; month.total(team())+month(r.Wants) > budget+cent {
+			return &overrun{model.TeamBudget, func() string {
+				return fmt.Sprintf("Team %s has a budget of %s a month in %s, and this can cost %s.%s",
+					r.Team, dollars(budget), r.Env, dollars(month(r.Wants)), breakdown(r, team(), month, dollars))
+			}}
 		}
 	}
 	return nil
@@ -153,29 +175,31 @@ func (p Policy) monthlyDollars() measure {
 	}
 }
 
-func (p Policy) quotaExcess(r Request, slot model.QuotaKey, all []Reserved) string {
+func (p Policy) quotaOverrun(r Request, slot model.QuotaKey, all []Reserved) *overrun {
 	limit, isLimited := p.Quota[slot]
 	quota := float64(limit)
 	taken := gpusIn(slot, p.Overcommit)
-	reserved, breakdown := tally(r, all, taken, count)
 	// Services may share a quota, but none can have more than all of it.
 	needs := taken(r.Wants)
 	whole := gpusIn(slot, 1)(r.Wants)
 	if whole > quota {
 		needs = whole
 	}
-	if !isLimited || reserved+needs <= quota+slack {
-		return ""
+	if !isLimited || taken.total(all)+needs <= quota+slack {
+		return nil
 	}
-	return fmt.Sprintf("The quota in %s is %s, and this needs %s.%s", slot.Region, countOf(quota, slot.GPU+" GPU"), count(needs), breakdown)
+	return &overrun{model.PolicyQuota, func() string {
+		return fmt.Sprintf("The quota in %s is %s, and this needs %s.%s",
+			slot.Region, countOf(quota, slot.GPU+" GPU"), count(needs), breakdown(r, all, taken, count))
+	}}
 }
 
 // mostNamed is how many stacks, teams or regions a message lists.
 const mostNamed = 5
 
-// tally sums up what some workloads have reserved of one limit, and says whose they are. It names only the asking
-// team's own stacks, and of other teams only the team.
-func tally(r Request, holdings []Reserved, m measure, format func(float64) string) (sum float64, breakdown string) {
+// breakdown says who has reserved how much of one limit. It names only the asking team's own stacks, and of other teams
+// only the team.
+func breakdown(r Request, holdings []Reserved, m measure, format func(float64) string) string {
 	shares := map[string]float64{}
 	for _, h := range holdings {
 		name := "team " + h.Team
@@ -185,12 +209,11 @@ func tally(r Request, holdings []Reserved, m measure, format func(float64) strin
 			name = h.Env + "/" + h.Name
 		}
 		if amount := m.most(h.Reservations); amount > 0 {
-			sum += amount
 			shares[name] += amount
 		}
 	}
-	if sum == 0 {
-		return 0, ""
+	if len(shares) == 0 {
+		return ""
 	}
 	names := slices.SortedFunc(maps.Keys(shares), func(a, b string) int { return cmp.Or(cmp.Compare(shares[b], shares[a]), cmp.Compare(a, b)) })
 	var parts []string
@@ -200,7 +223,7 @@ func tally(r Request, holdings []Reserved, m measure, format func(float64) strin
 	if more := len(names) - mostNamed; more > 0 {
 		parts = append(parts, fmt.Sprintf("the rest by %d more", more))
 	}
-	return sum, " Already held: " + strings.Join(parts, ", ") + "."
+	return " Already held: " + strings.Join(parts, ", ") + "."
 }
 
 func count(gpus float64) string { return humanize.FtoaWithDigits(gpus+slack, 2) }

@@ -109,9 +109,9 @@ func (r *Request) configTrouble() (string, error) {
 	status, err := r.Fleet.Config.Status(r.Context(), r.Actor)
 	switch {
 	case status.HasFaults():
-		return "The config file has faults, so its changes are not in force.", err
+		return "The config file has errors, so it was not applied.", err
 	case !status.Agree():
-		return "The replicas go by different config files.", err
+		return "The replicas use different config files.", err
 	default:
 		return "", err
 	}

@@ -97,7 +97,7 @@ func configPage(v configView) templ.Component {
 			}
 		}
 		if !v.Agree() {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p id=\"disagree\" class=\"notice warn\">The replicas go by different files, so what a person may do depends on which one answers. A mounted file can take a minute or two to reach them all.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p id=\"disagree\" class=\"notice warn\">The replicas use different config files, so what a person may do depends on which one answers. A mounted file can take a minute or two to reach them all.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -49,7 +49,8 @@ func updateView(r *portal.Request, view *runView, run model.Run) (err error) {
 	}
 	outline, err := r.Fleet.RunLog.Outline(r.Context(), r.Actor, run.ID)
 	view.git = outline.Git
-	if err != nil || run.StartedAt.IsZero() {
+	endedUnstarted := outline.Status.Ended() && outline.StartedAt.IsZero() // It was never compared with any version.
+	if err != nil || endedUnstarted {
 		return err
 	}
 	view.outline = outline

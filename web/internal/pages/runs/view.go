@@ -23,10 +23,10 @@ type runView struct {
 	diagnostics []event.Diagnostic
 	lastEvent   int
 
-	// outline compares the run's version with the one that it started from. It is zero until the run has started, and
-	// for a run that changes no version.
+	// outline compares the run's version with the one that it started from, or until it starts with the one that is
+	// applied. It is zero for a run that changes no version, and for one that ended before it started.
 	outline runlog.Outline
-	// git is known before the run starts, since an approver needs it.
+	// git is known even for a run that never started.
 	git *model.GitOrigin
 	// costBefore and costAfter are the outline's.
 	costBefore, costAfter cost.Estimate

@@ -15,6 +15,7 @@ import (
 
 // Check answers each keystroke with the price, the errors and warnings, and the choices that are still valid.
 func Check(r *portal.Request) error {
+	r.Fleet.Runs.Expect(r.Context())
 	view, err := readPostedForm(r)
 	if err != nil {
 		return err

@@ -52,6 +52,7 @@ func newFormView(r *portal.Request) (*formView, error) {
 
 // Show serves the form for a new stack or for editing one.
 func Show(r *portal.Request) error {
+	r.Fleet.Runs.Expect(r.Context())
 	view, err := newFormView(r)
 	if err != nil {
 		return err
