@@ -17,6 +17,9 @@ import (
 const (
 	tempLink      = "tmp"
 	sessionRecord = "session"
+	// cliGarbageCollection takes a fifth off the CLI's start. A provider's heap is too large for it, so it is set only
+	// for a CLI that starts none.
+	cliGarbageCollection = "GOGC=400"
 )
 
 // site is the folder and the environment of one operation. It knows nothing of the stack, so it can be
@@ -71,6 +74,9 @@ func (s *site) run(ctx context.Context, command supervisor.Command) (exitCode in
 	if session := s.waiting; session != nil {
 		s.waiting = nil
 		command.Env = append(command.Env, s.attach)
+		if !slices.ContainsFunc(s.Env, func(variable string) bool { return strings.HasPrefix(variable, "GOGC=") }) {
+			command.Env = append(command.Env, cliGarbageCollection)
+		}
 		return session.Run(ctx, command)
 	}
 	session, err := supervisor.Start(s.Place)

@@ -21,7 +21,7 @@ import (
 
 // withoutCommand says why a route has no command.
 var withoutCommand = map[string]string{
-	"POST /api/v1/convert": "stoker convert runs the same code with no server.",
+	"POST /api/v1/convert":            "stoker convert runs the same code with no server.",
 	"GET /api/v1/stacks/{env}/{name}": "stoker get has the same reply from /find, which also takes a name alone.",
 }
 

@@ -1,9 +1,10 @@
 package model
 
 import (
-	"github.com/distribution/reference"
 	"slices"
 	"strings"
+
+	"github.com/distribution/reference"
 
 	"github.com/stoker/stoker/programs/spec"
 )

@@ -2,9 +2,10 @@ package model
 
 import (
 	"cmp"
-	"github.com/xhit/go-str2duration/v2"
 	"slices"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // RunTarget names the stack that is to get a run. A repeated IdempotencyKey returns the first request's run.

@@ -16,7 +16,16 @@ func (r *runWorker) preview() error {
 	if err == nil {
 		err = r.runEngine(stacks.Preview, live)
 	}
-	return r.markIfSuspect(err)
+	err = r.markIfSuspect(err)
+	if r.pendingValidation == nil {
+		return err
+	}
+	if refusal := r.pendingValidation(); refusal != nil && (err == nil || r.soft.Err() == nil) {
+		r.outcome.Changes = event.Changes{}
+		r.outcome.SavedPlan = nil
+		return refusal
+	}
+	return err
 }
 
 func (r *runWorker) deploy() error {

@@ -77,7 +77,10 @@ func (r *runWorker) addProgram(request *stacks.Request, live lookup) error {
 	}
 	d.AsImported = r.staysAsImported(live)
 	r.outcome.AsImported = d.AsImported
-	if request.Operation == stacks.Preview || r.needsValidation(d, live) {
+	// A preview writes nothing, so its engine need not wait for Google's answer, unless that can change the program.
+	if r.Type().Previews && !d.SkipsInvokerCheck() {
+		r.pendingValidation = r.startValidation(d, live)
+	} else if request.Operation == stacks.Preview || r.needsValidation(d, live) {
 		err := r.validate(d, live)
 		if r.switchesToPublicGrant(err) {
 			d.PublicByGrant = true

@@ -43,6 +43,8 @@ type runWorker struct {
 	mustGrantPublic bool
 	// isRetrying means that the engine has run once, and has failed for a reason that passes.
 	isRetrying bool
+	// pendingValidation, if set, waits for Google's verdict on a preview's workload.
+	pendingValidation func() error
 	// refreshedResources counts the resources that the engine's refresh saw.
 	refreshedResources int
 	// drifted has the resource of each field that a deep check's engine has found.

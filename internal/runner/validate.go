@@ -13,11 +13,16 @@ import (
 	"github.com/stoker/stoker/stacks/event"
 )
 
-// validate asks Google whether it would take the workload, which the engine's preview never does. If Google does not
-// answer, the run goes on with a warning, since its own write would be checked as well.
+// validate asks Google whether it would take the workload, which the engine's preview never does.
 func (r *runWorker) validate(d programs.Deployment, live lookup) error {
+	return r.startValidation(d, live)()
+}
+
+// startValidation sends validate's request, and returns the function that waits for the answer. If Google does not
+// answer, the run goes on with a warning, since its own write would be checked as well.
+func (r *runWorker) startValidation(d programs.Deployment, live lookup) (verdict func() error) {
 	if !r.isReadable() || d.AsImported {
-		return nil
+		return func() error { return nil }
 	}
 	d.Spec = withoutUngrantedSecrets(d.Spec)
 	d.Identity = nil
@@ -29,14 +34,21 @@ func (r *runWorker) validate(d programs.Deployment, live lookup) error {
 	program := drivers.Of(d.Spec.Kind).Program(d)
 	inputs, err := program.WorkloadInputs()
 	if err != nil {
-		return err
+		return func() error { return err }
 	}
-	ctx, cancel := context.WithTimeout(r.soft, requestLimit)
-	defer cancel()
-	err = r.cloud.Google.Validate(ctx, cloudrun.Proposal{Kind: d.Spec.Kind, Name: program.Workload.ID, Exists: live.isOwn, Inputs: inputs})
+	answer := make(chan error, 1)
+	go func() {
+		ctx, cancel := context.WithTimeout(r.soft, requestLimit)
+		defer cancel()
+		answer <- r.cloud.Google.Validate(ctx, cloudrun.Proposal{Kind: d.Spec.Kind, Name: program.Workload.ID, Exists: live.isOwn, Inputs: inputs})
+	}()
+	return func() error { return r.judgeValidation(<-answer, d.Spec.Kind) }
+}
+
+func (r *runWorker) judgeValidation(err error, kind spec.Kind) error {
 	if answer, answered := errors.AsType[*cloudrun.APIError](err); answered && isPermanent(answer) && (!r.accountIsNew || !actAsError.MatchString(answer.Message)) {
 		refusal := r.googleError(answer.Message)
-		refusal.Message = "Google would refuse this, so nothing was changed. " + cloudrun.InSpecWords(answer.Message, d.Spec.Kind)
+		refusal.Message = "Google would refuse this, so nothing was changed. " + cloudrun.InSpecWords(answer.Message, kind)
 		return refusal
 	}
 	if err != nil && r.soft.Err() == nil {

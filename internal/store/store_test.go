@@ -217,6 +217,10 @@ func TestReplicasThatStartAtOnceHearEachOther(t *testing.T) {
 			t.Fatal("no signal came")
 		}
 	}
+	expected, stopExpecting := stores[0].Listen(RunExpected)
+	defer stopExpecting()
+	check(t, stores[1].Signal(t.Context(), RunExpected))
+	await.Return(t, "a signal without a transaction has come", func() { <-expected })
 	check(t, stores[0].Close(), stores[1].Close(), stores[2].Close())
 }
 

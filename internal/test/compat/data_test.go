@@ -165,6 +165,11 @@ func TestEachReleasesDataOpensWholeAndNothingIsReplaced(t *testing.T) {
 			for _, name := range []string{"pool", "service", "job", "cluster"} {
 				wantNothingToDeploy(t, bot, cloud, name, sameProvider)
 			}
+			for _, name := range []string{"guarded", "caller"} {
+				if filepath.Base(release) != "1" { // The first release had neither IAP nor accounts of its own.
+					wantNothingToDeploy(t, bot, cloud, name, sameProvider)
+				}
+			}
 			bot.Do("pool", "destroy", testbed.Changes{Delete: 4})
 			if cloud.Pool("pool") != nil {
 				t.Error("the pool is still there")

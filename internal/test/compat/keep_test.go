@@ -24,6 +24,21 @@ const config = `environments:
     policy: {approval: {always: true}}
 `
 
+// callerSpec has an account of its own with each kind of grant, and follows a backlog.
+const callerSpec = `kind: workerPool
+region: us-central1
+identity: own
+gpu: {type: nvidia-l4}
+scaling: {max: 2, backlog: {subscription: jobs}}
+access: [{bucket: results, can: write}, {topic: transcripts}, {stack: service}]
+volumes: [{cloudSql: {instances: ["sandbox-project:us-central1:orders"]}}]
+containers: [{image: "worker:1", secretEnv: {DB: {secret: db-url}}, stackEnv: {URL: {stack: service, output: url}}}]
+`
+
+// temporaryPreview proposes a stack as a pull request's job would.
+const temporaryPreview = `{"operation": "preview", "ttl": "2d", "spec": "{kind: service, region: us-central1, containers: [{image: server}]}",
+	"git": {"host": "github", "repository": "https://github.com/acme/chat", "commit": "0123abc", "pullRequest": 12}}`
+
 // TestKeep writes a release's folder with today's Stoker.
 func TestKeep(t *testing.T) {
 	folder, dir := filepath.Join("testdata", *release), t.TempDir()
@@ -60,9 +75,10 @@ func indented(t *testing.T, value object) []byte {
 }
 
 // fill deploys each kind with each of its logical names, and leaves a finding, a draft, an override, an
-// expiry, a hold, a pin and a request for approval.
+// expiry, a hold, a pin, a team's token, a temporary stack from git and a request for approval.
 func fill(t *testing.T, api testbed.Client, cloud *testbed.Cloud) {
 	t.Helper()
+	cloud.Control(`{"backlog": {"jobs": 0}}`)
 	for _, stack := range [][2]string{
 		{"pool", strings.Replace(testbed.PoolSpec, `"worker:1"`, `"worker:1", secretEnv: {TOKEN: {stored: token}}`, 1) +
 			"schedule: {timeZone: Europe/Berlin, windows: [{days: [sat, sun], instances: 0}]}"},
@@ -70,6 +86,8 @@ func fill(t *testing.T, api testbed.Client, cloud *testbed.Cloud) {
 		{"job", testbed.JobSpec + `job: {cron: "0 2 1 1 *"}`},
 		{"cluster", `{kind: edgeCluster, region: us-central1, edgeCluster: {fleetProject: "123", adminUser: ops@example.com, nodePools: [{name: gpu, nodeLocation: us-central1-edge-a}]}}`},
 		{"drifted", testbed.PoolSpec},
+		{"guarded", testbed.ServiceSpec + `service: {iap: true, iapMembers: ["group:ml@example.com"]}`},
+		{"caller", callerSpec},
 	} {
 		api.Save(stack[0], stack[1])
 		if stack[0] == "pool" {
@@ -77,6 +95,9 @@ func fill(t *testing.T, api testbed.Client, cloud *testbed.Cloud) {
 		}
 		api.Await(api.Start(stack[0], "up"), "succeeded")
 	}
+	preview := testbed.Decode[testbed.Run](api.API(http.MethodPost, "/stacks/sandbox/temporary/runs", temporaryPreview))
+	api.Await(api.Apply("temporary", api.Await(preview.ID, "succeeded").ID), "succeeded")
+	api.API(http.MethodPost, "/tokens", `{"name": "bot", "role": "proposer", "team": "default", "owner": "team"}`).Want(http.StatusCreated)
 	api.Ask("drifted", "deploy", `{"image": "worker:2"}`)
 	api.Ask("drifted", "rollback", `{}`)
 	api.Save("drifted", testbed.PoolSpec+"description: a draft")
@@ -93,7 +114,7 @@ func fill(t *testing.T, api testbed.Client, cloud *testbed.Cloud) {
 func replies(t *testing.T, api testbed.Client) object {
 	t.Helper()
 	paths := []string{"/stacks", "/drift", "/approvals", "/tokens", "/audit", "/stacks/sandbox/pool/secrets", "/runs/" + api.Runs("service")[0].ID + "/events"}
-	for _, name := range []string{"pool", "drifted"} {
+	for _, name := range []string{"pool", "drifted", "temporary"} {
 		paths = append(paths, "/stacks/sandbox/"+name+"/versions", "/stacks/sandbox/"+name+"/runs")
 	}
 	all := object{}
