@@ -108,5 +108,5 @@ func (f ciFlags) exchangeOnce(ctx context.Context, shell *Shell, api *client.Cli
 	if err != nil {
 		return "", err
 	}
-	return token, renameio.WriteFile(path, sealer.Seal(nil, nil, []byte(token), nil), 0o600)
+	return token, renameio.WriteFile(path, sealer.Seal(nil, nil, []byte(token), nil), 0o600) //nolint:gosec // The sealer makes its own random nonce.
 }

@@ -71,7 +71,7 @@ func TestSecretsStayOutOfAComment(t *testing.T) {
 		t.Fatal(err)
 	}
 	var diff []event.PropertyChange
-	for path, value := range map[string]string{
+	for path, value := range map[string]string{ //nolint:gosec // They are made up.
 		"containers[0].env.FROM_CI": "hunter2", "containers[0].args": `["a","hunter2"]`, "containers[0].env.DB_PASSWORD": "hunter2",
 		"containers[0].command": `["serve","--api-key=hunter2"]`, "containers[0].env.DB": "postgres://app:hunter2@db/app",
 		"containers[0].env.MODEL": "large", "scaling.max": "7",

@@ -7,7 +7,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 )
 
-const tokenColumns = `id, name, hash, role, team, envs, maker, parent_id, created_at, expires_at, used_at, revoked_at, suspended, ` + //nolint:gosec // They are names of columns.
+const tokenColumns = `id, name, hash, role, team, envs, maker, parent_id, created_at, expires_at, used_at, revoked_at, suspended, ` +
 	`owner, suspends_at, warned, ci_job`
 
 const selectTokens = `SELECT ` + tokenColumns + ` FROM tokens `

@@ -39,7 +39,7 @@ func othersInProject(ctx context.Context, db txn.View, asker model.Stack) ([]pol
 	running := map[string]policy.Reserved{}
 	for _, run := range runs {
 		holder := policy.Reserved{StackID: run.StackID, Env: run.Env, Team: run.Team, Name: run.StackName}
-		holder.Reservations = append(running[run.StackID].Reservations, run.Reservation)
+		holder.Reservations = slices.Concat(running[run.StackID].Reservations, []model.Reservation{run.Reservation})
 		// A proposer's request would otherwise keep GPUs from others with no person's consent. It is admitted again at its start.
 		isOnlyProposed := run.ByProposer && !run.Approval.Granted()
 		if isOther(holder) && !isOnlyProposed {

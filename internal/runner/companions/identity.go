@@ -10,10 +10,10 @@ import (
 	"github.com/stoker/stoker/stacks/event"
 )
 
-// The account's grants are not in this table. They are on other people's resources, so the stack keeps a record of them,
 // AccountsRole is the custom role with which Stoker makes the accounts of stacks.
 const AccountsRole = "stokerAccounts"
 
+// The account's grants are not in this table. They are on other people's resources, so the stack keeps a record of them,
 // and the runner's grants.go works from that.
 func init() {
 	add(Companion{

@@ -63,7 +63,7 @@ func differences(before, after spec.Spec) string {
 
 func TestWhatEachChangeMakesOfASpec(t *testing.T) {
 	t.Parallel()
-	for how, want := range map[string]string{
+	for how, want := range map[string]string{ //nolint:gosec // They name a secret, and hold none.
 		"scaling: {min: 0}":       "scaling.min=0",
 		"name: chat\ngpu: null":   "-gpu.type",
 		"labels: {a: b, c: ~}":    "labels.a=b",
