@@ -69,7 +69,7 @@ func (r *routes) addApprovalRoutes() {
 		})
 
 	register(r, route("approveRun", http.MethodPost, "/runs/{id}/approve", "Approve a run",
-		"It takes an approver who neither asked for the run nor wrote a part of the change. A person's tokens count as that person."),
+		"It needs an approver who neither asked for the run nor wrote a part of the change. A person's tokens count as that person."),
 		func(ctx context.Context, actor model.Actor, in *approveInput) (*reply[wire.Run], error) {
 			approved, err := r.fleet.Approvals.Approve(ctx, actor, in.ID, cmp.Or(in.Body, &consent{}).Comment)
 			return &reply[wire.Run]{wire.RunOf(approved)}, err

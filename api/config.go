@@ -10,7 +10,7 @@ import (
 
 type configStatus struct {
 	Path     string                `json:"path" doc:"Empty if Stoker was started without a config file."`
-	Agree    bool                  `json:"agree" doc:"All replicas go by the same files."`
+	Agree    bool                  `json:"agree" doc:"All replicas use the same files."`
 	Replicas []model.ReplicaConfig `json:"replicas" nullable:"false"`
 }
 
@@ -28,20 +28,20 @@ func effectReply(effect configuration.Effect, err error) (*reply[configEffect], 
 
 type configCheck struct {
 	Text      string            `json:"text" doc:"The config file."`
-	Templates map[string]string `json:"templates,omitempty" doc:"The files of its templates folder, by their names. Left out, those in force."`
+	Templates map[string]string `json:"templates,omitempty" doc:"The files of its templates folder, by their names. Left out, the current ones."`
 }
 
 type checkConfigInput struct{ Body configCheck }
 
 func (r *routes) addConfigRoutes() {
 	route := tagged("Config")
-	register(r, route("getConfig", http.MethodGet, "/config", "Get which config each replica goes by", "For an admin."),
+	register(r, route("getConfig", http.MethodGet, "/config", "Get which config each replica uses", "For an admin."),
 		func(ctx context.Context, actor model.Actor, _ *struct{}) (*reply[configStatus], error) {
 			status, err := r.fleet.Config.Status(ctx, actor)
 			return &reply[configStatus]{configStatus{status.Path, status.Agree(), append([]model.ReplicaConfig{}, status.Replicas...)}}, err
 		})
 	register(r, route("reloadConfig", http.MethodPost, "/config/reload", "Read the config file again",
-		"For an admin. A file with faults is refused with 422, and the one in force stays. The other replicas look at their own files."),
+		"For an admin. A file with faults is refused with 422, and the current one stays. The other replicas look at their own files."),
 		func(ctx context.Context, actor model.Actor, _ *struct{}) (*reply[configEffect], error) {
 			return effectReply(r.fleet.Config.Reload(ctx, actor))
 		})

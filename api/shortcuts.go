@@ -73,7 +73,7 @@ func (r *routes) addShortcutRoutes() {
 			return started(r.fleet.Shortcuts.Redeploy(ctx, actor, in.target(), cmp.Or(in.Body, &redeployRequest{}).Canary))
 		})
 
-	register(r, post("promote", "/promote", "Deploy another stack's applied images", "They go by digest where Google gives one."),
+	register(r, post("promote", "/promote", "Deploy another stack's applied images", "They are pinned by digest where Google gives one."),
 		func(ctx context.Context, actor model.Actor, in *runTargetWith[promoteRequest]) (*startRunOutput, error) {
 			return started(r.fleet.Shortcuts.Promote(ctx, actor, in.target(), in.Body.From, in.Body.Canary))
 		})

@@ -27,7 +27,7 @@ type newToken struct {
 type tokenRequest struct {
 	Name         string   `json:"name" example:"ci-deploy"`
 	Role         string   `json:"role" example:"developer" doc:"reporter, viewer, proposer, developer, approver or admin; no more than your own."`
-	Owner        string   `json:"owner,omitempty" example:"team" doc:"person, or team for one that outlives you, which takes an approver. Left out, the same as the token that asks."`
+	Owner        string   `json:"owner,omitempty" example:"team" doc:"person, or team for one that outlives you, which only an approver can make. Left out, the same as the token that asks."`
 	Team         string   `json:"team,omitempty" doc:"Left out, your only one. * makes a viewer of all teams. A token with the role admin has none."`
 	Environments []string `json:"environments,omitempty" maxItems:"100" doc:"Left out, all that you may use."`
 	ExpiresAt    *string  `json:"expiresAt,omitempty" doc:"A time with its zone, or a date, which means its end in UTC. Up to a year away."`

@@ -32,7 +32,7 @@ type ReplicaConfig struct {
 	Host     string    `json:"host"`
 	Digest   string    `json:"digest"`
 	LoadedAt time.Time `json:"loadedAt"`
-	// Faults say why the file, as it is now, is not in force.
+	// Faults say why the file, as it is now, is not applied.
 	Faults []string `json:"faults"`
 }
 

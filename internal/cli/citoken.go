@@ -26,7 +26,7 @@ const idTokenVariable = "STOKER_ID_TOKEN"
 
 // ciFlags is for a CI job that has no token of Stoker's.
 type ciFlags struct {
-	Rule     string `name:"ci-rule" placeholder:"NAME" help:"In a CI job: the rule of Stoker's config file to go by. The default is the first that the job matches."`
+	Rule     string `name:"ci-rule" placeholder:"NAME" help:"In a CI job: the rule of Stoker's config file to use. The default is the first that the job matches."`
 	Audience string `name:"ci-audience" placeholder:"URL" help:"In GitHub Actions: Stoker's public address, if --url is another one."`
 }
 

@@ -15,7 +15,7 @@ import (
 type configCommand struct {
 	Check  checkConfigCommand  `cmd:"" help:"Show what a config file would change, and which stacks would break its policy. It exits 1 for errors, and 2 for such stacks."`
 	Reload reloadConfigCommand `cmd:"" help:"Have Stoker read its config file again."`
-	Status configStatusCommand `cmd:"" help:"Show which config each replica goes by. It exits 1 if they disagree, or one has refused its file."`
+	Status configStatusCommand `cmd:"" help:"Show which config each replica uses. It exits 1 if they disagree, or one has refused its file."`
 }
 
 type checkConfigCommand struct {
@@ -79,7 +79,7 @@ func (c reloadConfigCommand) Run(ctx context.Context, shell *Shell) error {
 	return c.Remote.connect(shell, func(s *session) error {
 		effect, err := s.ReloadConfig(ctx)
 		if err == nil {
-			s.printEffect(effect, "The file was in force already.", "These are now in breach. They go on running:")
+			s.printEffect(effect, "The file was already applied.", "These are now in breach. They go on running:")
 		}
 		return err
 	})

@@ -36,7 +36,7 @@ environments: [{name: sandbox, policy: {regions: [europe-west1], quota: {us-cent
 	check("", 2, "Its team, speech, is not in the file")
 	check(config+"\ntemplates: nope", 1, "nope: no such file", "templates names a new folder")
 	d.run("config status", 0, "DIGEST")
-	d.run("config reload", 0, "The file was in force already.")
+	d.run("config reload", 0, "The file was already applied.")
 
 	quotas := strings.Join(strings.Fields(d.run("quotas", 0)), " ")
 	for _, row := range []string{"sandbox us-central1 nvidia-l4 4 policy 2 2 sandbox/asr (2)", "sandbox speech 2 of 3 $1,322 held, no limit"} {

@@ -73,7 +73,7 @@ type createTokenCommand struct {
 	Name      string      `arg:"" help:"As in ci-deploy."`
 	Role      string      `env:"-" required:"" help:"reporter, viewer, proposer, developer, approver or admin."`
 	Team      string      `help:"The default is your only one. * makes a viewer of all teams."`
-	Owner     string      `env:"-" placeholder:"person|team" help:"With team, the token outlives you. That takes an approver."`
+	Owner     string      `env:"-" placeholder:"person|team" help:"With team, the token outlives you. Only an approver can make one."`
 	ExpiresIn *string     `env:"-" xor:"when" placeholder:"90d" help:"How long it lasts, up to a year."`
 	ExpiresAt *string     `env:"-" xor:"when" placeholder:"2027-01-31" help:"In place of that, when it ends."`
 	Remote    remoteFlags `embed:""`

@@ -100,9 +100,9 @@ func (f ConfigFact) changeFrom(was ConfigFact) string {
 type ReplicaConfig struct {
 	ReplicaID string    `json:"id"`
 	Host      string    `json:"host"`
-	Digest    string    `json:"digest" doc:"Of the file and the templates that are in force."`
+	Digest    string    `json:"digest" doc:"Of the file and the templates that are applied."`
 	LoadedAt  time.Time `json:"loadedAt"`
-	Faults    []string  `json:"faults,omitempty" doc:"Why the file, as it is now, is not in force."`
+	Faults    []string  `json:"faults,omitempty" doc:"Why the file, as it is now, is not applied."`
 	RefusedAt time.Time `json:"refusedAt,omitzero" required:"false"`
 }
 

@@ -11,7 +11,7 @@ import (
 
 var errStalePreview = &model.RunError{
 	Code:    model.ErrorStalePreview,
-	Message: "The spec, a secret, the count in force, the state or the live resource has changed since that preview. Nothing was deployed; preview again.",
+	Message: "The spec, a secret, the instance count, the state or the live resource has changed since that preview. Nothing was deployed; preview again.",
 }
 
 // checkPreview returns the fingerprint of all that a plan rests on: the state, the live workload, the secrets, the count and the callees.

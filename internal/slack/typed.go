@@ -79,7 +79,7 @@ func parseScale(args []string) (instances int, while time.Duration, err error) {
 	}
 	parts := scalePattern.FindStringSubmatch(strings.Join(words, " "))
 	if parts == nil {
-		return 0, 0, model.Errorf(model.Invalid, "Give a count, and for how long if it is to go back, as in: scale chat 4 for 2h.")
+		return 0, 0, model.Errorf(model.Invalid, "Give a count, and for how long if it is temporary, as in: scale chat 4 for 2h.")
 	}
 	instances, err = strconv.Atoi(parts[1])
 	if err == nil && parts[2] != "" {

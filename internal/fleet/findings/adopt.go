@@ -86,7 +86,7 @@ func whyNotAdoptable(path string) string {
 	case path == model.ResourcePath:
 		return "to agree that the workload is gone, destroy the stack."
 	case drift.IsCapacity(path):
-		return "the count in force is not the spec's own. Scale, park or resume the stack, or accept the field for a while."
+		return "the current count is not the spec's own. Scale, park or resume the stack, or accept the field for a while."
 	case drift.InRevision(path):
 		return servesNothing + " Deploy it to have it serve, or revert it."
 	default:

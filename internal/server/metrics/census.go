@@ -70,7 +70,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 	}
-	configs := gauge("stoker_config_replicas", "Replicas, by the config that they go by and whether they have refused a newer file.", "digest", "refused")
+	configs := gauge("stoker_config_replicas", "Replicas, by the config that they use and whether they have refused a newer file.", "digest", "refused")
 	for _, replica := range replicas {
 		configs.WithLabelValues(replica.Digest, strconv.FormatBool(len(replica.Faults) > 0)).Inc()
 	}

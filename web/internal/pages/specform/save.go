@@ -110,6 +110,6 @@ func restore(r *portal.Request, view *formView) error {
 // requireTeam stops a new stack from going to a team that the user has not chosen.
 func (v *formView) requireTeam() {
 	if v.mustChooseTeam() {
-		v.AddError("team", "choose the team that is to own the stack")
+		v.AddError("team", "choose the team that will own the stack")
 	}
 }
