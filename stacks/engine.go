@@ -29,7 +29,7 @@ type Engine struct {
 	Passphrase string
 	// WorkDir holds the folders of running operations and of spares. No other Engine may use it.
 	WorkDir string
-	// SpareLifetime, if set, ends the spares once there has been no operation, and no call of Expect, for so long.
+	// SpareLifetime, if set, ends the spares once no operation has begun, and Expect has not been called, for so long.
 	SpareLifetime time.Duration
 
 	spares *spares
@@ -76,6 +76,8 @@ type Request struct {
 	Emit func(event.Event)
 	// Interrupt, once closed, lets the steps in progress finish and be recorded, and starts no more.
 	Interrupt <-chan struct{}
+	// Unattended means that nobody waits for the result, so the operation neither takes a spare nor keeps the spares alive.
+	Unattended bool
 }
 
 // Forgotten names properties of one resource by their paths, as in template.containers[0].ports.
@@ -108,7 +110,9 @@ func (e *Engine) Create(ctx context.Context, stack Stack) error {
 // A failure of the operation wraps an *Error; the result then counts the steps that did finish.
 func (e *Engine) Run(ctx context.Context, request Request) (result Result, err error) {
 	var ready *site
-	if e.spares != nil {
+	if e.spares != nil && request.Unattended {
+		ready = e.spares.start(request.Stack.Env).claim(ctx)
+	} else if e.spares != nil {
 		ready = e.spares.take(ctx, request.Stack.Env)
 		defer e.spares.replaceSoon(request.Stack.Env)()
 	}

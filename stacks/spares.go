@@ -37,8 +37,8 @@ type spares struct {
 	// lastNeeded is when an operation last began or was expected. idleTimer fires a SpareLifetime after it.
 	lastNeeded time.Time
 	idleTimer  *time.Timer
-	// resting has the variables of the spares that were ended for want of work.
-	resting [][]string
+	// endedEnvs has the variables of the spares that were ended for want of work.
+	endedEnvs [][]string
 }
 
 // OnDemand is a count for StartAhead. Each operation then starts its providers as it would start a spare, and
@@ -71,12 +71,12 @@ func (e *Engine) Expect() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.noteNeed()
-	for _, env := range p.resting {
+	for _, env := range p.endedEnvs {
 		if len(p.waiting) < p.limit {
 			p.waiting = append(p.waiting, p.start(env))
 		}
 	}
-	p.resting = nil
+	p.endedEnvs = nil
 }
 
 // noteNeed gives the spares a new lifetime. The caller holds the lock.
@@ -87,21 +87,21 @@ func (p *spares) noteNeed() {
 	}
 	p.lastNeeded = time.Now()
 	if p.idleTimer == nil {
-		p.idleTimer = time.AfterFunc(lifetime, p.rest)
+		p.idleTimer = time.AfterFunc(lifetime, p.endIdle)
 	} else {
 		p.idleTimer.Reset(lifetime)
 	}
 }
 
-// rest ends the spares, which take most of an idle installation's memory.
-func (p *spares) rest() {
+// endIdle ends the spares, which take most of an idle installation's memory.
+func (p *spares) endIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.lastNeeded) < p.engine.SpareLifetime { // They were needed just as the timer fired.
 		return
 	}
 	for _, s := range p.waiting {
-		p.resting = append(p.resting, s.env)
+		p.endedEnvs = append(p.endedEnvs, s.env)
 		p.removing.Go(func() { _ = s.discard() }) // What is left, the next Sweep finds.
 	}
 	p.waiting = nil
@@ -134,7 +134,11 @@ func (p *spares) take(ctx context.Context, env []string) *site {
 		s = p.start(env)
 	}
 	p.mu.Unlock()
+	return s.claim(ctx)
+}
 
+// claim waits until the spare has started. It returns its site with the providers awake, or else nil.
+func (s *spare) claim(ctx context.Context) *site {
 	defer context.AfterFunc(ctx, s.abandon)()
 	<-s.started
 	ctx, cancel := context.WithTimeout(ctx, spareStartLimit)
@@ -164,7 +168,7 @@ func (p *spares) fill(env []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.noteNeed()
-	p.resting = nil
+	p.endedEnvs = nil
 	if len(p.waiting) > 0 && len(p.waiting) == p.limit && p.indexOf(env) < 0 {
 		oldest := p.waiting[0]
 		p.waiting = p.waiting[1:]

@@ -162,5 +162,9 @@ func TestIdleSparesEndAndComeBackWhenARunIsExpected(t *testing.T) {
 		return hasProvider()
 	})
 	testbed.Eventually(t, "the spare has ended again", hasEnded)
+	b.run(stacks.Request{Operation: stacks.Preview, Program: pool(t, "A: b"), Unattended: true})
+	if !hasEnded() {
+		t.Error("an unattended operation has brought the spare back")
+	}
 	b.providersOfAnUp("A: b")
 }

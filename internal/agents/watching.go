@@ -219,7 +219,7 @@ func (t *tools) drift(ctx context.Context, actor model.Actor, in driftInput) (fo
 		found.Notes = append(found.Notes, fmt.Sprintf("%s: each %s in %s could not be read: %s", u.Env, u.Kind, u.Region, u.Message))
 	}
 	for _, u := range report.Unmanaged {
-		found.Notes = append(found.Notes, fmt.Sprintf("%s: the %s %s in %s is no stack's, and costs %s an hour.",
+		found.Notes = append(found.Notes, fmt.Sprintf("%s: the %s %s in %s belongs to no stack, and costs %s an hour.",
 			u.Env, u.Kind, u.ResourceName, u.Region, words.Hourly(u.Footprint.Estimate())))
 	}
 	found.Notes = shortList(found.Notes)

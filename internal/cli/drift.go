@@ -121,7 +121,7 @@ func (s *session) printFindings(scan *client.Scan) {
 		s.printf("%s: %s: %s", u.Stack, u.Problem, oneLine(u.Message))
 	}
 	for _, u := range scan.Unmanaged {
-		s.printf("%s: %s %s in %s is no stack's, and costs %s an hour",
+		s.printf("%s: %s %s in %s belongs to no stack, and costs %s an hour",
 			u.Env, u.Kind, u.ResourceName, u.Region, priceText(&u.Cost, words.Hourly))
 	}
 }

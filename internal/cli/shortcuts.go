@@ -98,7 +98,7 @@ func (c canaryCommand) Run(ctx context.Context, shell *Shell) error {
 	}
 	percent, err := model.ParseShare(c.Move)
 	if err != nil {
-		return errors.New("give compare, finish, abort, or a share such as 50%")
+		return errors.New("after the stack's name, give compare, finish, abort, or a share such as 50%")
 	}
 	return c.On.start(ctx, shell, func(api *client.Client, ctx context.Context, ref string) (*client.Run, error) {
 		return api.ShiftCanary(ctx, ref, percent)

@@ -11,6 +11,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/programs/spec"
 )
 
 // heldGPUs is what a view's ledger says that the stacks of dev hold.
@@ -129,4 +130,18 @@ func BenchmarkAdmission(t *testing.B) {
 			}
 		})
 	}
+}
+
+func TestACountThatSomeoneRaisedIsHeldAgainstGooglesQuota(t *testing.T) {
+	onBoth(t, func(b bench) {
+		b.deploy("scaling: {instances: 3}")
+		b.scan(14)
+		census, err := admission.CensusOf(b.t.Context(), b.db.View(), "dev")
+		b.check(err)
+		var steady float64
+		for _, reservation := range census.Holders[0].Reservations {
+			steady = max(steady, reservation.DemandOn("us-central1", model.GPUResource(spec.GPU{Type: "nvidia-l4"})).Steady)
+		}
+		b.want(steady == 14, "%v GPUs are counted", steady)
+	})
 }

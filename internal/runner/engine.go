@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/stacks"
 	"github.com/stoker/stoker/stacks/event"
@@ -20,10 +21,9 @@ func (r *runWorker) preview() error {
 	if r.pendingValidation == nil {
 		return err
 	}
-	if refusal := r.pendingValidation(); refusal != nil && (err == nil || r.soft.Err() == nil) {
-		r.outcome.Changes = event.Changes{}
-		r.outcome.SavedPlan = nil
-		return refusal
+	if verdict := r.pendingValidation(); verdict != nil { // Then the engine's plan is worth nothing.
+		r.outcome = runtype.Outcome{}
+		return errors.Join(verdict, err)
 	}
 	return err
 }
@@ -107,7 +107,10 @@ func (r *runWorker) markIfSuspect(err error) error {
 }
 
 func (r *runWorker) request(operation stacks.Operation) stacks.Request {
-	return stacks.Request{Stack: r.engineStack(), Operation: operation, Plan: r.SavedPlan, Secrets: r.secretTexts(), Interrupt: r.soft.Done()}
+	return stacks.Request{
+		Stack: r.engineStack(), Operation: operation, Plan: r.SavedPlan, Secrets: r.secretTexts(), Interrupt: r.soft.Done(),
+		Unattended: r.Run.Automatic() && r.Type().ChecksDrift,
+	}
 }
 
 var disruptions = map[event.Op]model.Disruption{

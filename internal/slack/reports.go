@@ -173,7 +173,7 @@ func (a *App) drift(ctx context.Context, c call) (*message, error) {
 		reply.add(format(":grey_question: %s in %s could not be read: %s", u.Env, u.Region, u.Message))
 	}
 	for _, u := range report.Unmanaged {
-		reply.add(format(":warning: %s in %s, %s, is no stack's, and costs %s an hour.",
+		reply.add(format(":warning: %s in %s, %s, belongs to no stack, and costs %s an hour.",
 			code(u.ResourceName), u.Env, u.Region, words.Hourly(u.Footprint.Estimate())))
 	}
 	if len(reply.sections) == 0 && report.Total() > 0 {

@@ -7,13 +7,15 @@ import (
 	"slices"
 )
 
-// keptChanges is how many writes of stacks a reader may fall behind before it must read every stack again.
+// keptChanges is how far a reader may fall behind before it must read every stack again. A transaction adds one change
+// for each stack that it writes.
 const keptChanges = 20_000
 
 // Bookmark is a place in the log of written stacks. Its zero value is in no log.
 type Bookmark struct {
 	number int64
-	mark   string
+	// mark is random. It tells this place from one with the same number in a log that was voided or restored.
+	mark string
 }
 
 // StackChanges is what has happened to the stacks since a bookmark.

@@ -29,8 +29,8 @@ func othersInProject(ctx context.Context, db txn.View, asker model.Stack) ([]pol
 	isOther := func(holder policy.Reserved) bool {
 		return holder.StackID != asker.ID && slices.Contains(envs, holder.Env)
 	}
+	runs, runsErr := db.UnfinishedRuns(ctx) // First, so that a run which ends meanwhile is counted in its stack.
 	others, stacksErr := db.Reserved(ctx, reserverOf(ctx, db), isOther)
-	runs, runsErr := db.UnfinishedRuns(ctx)
 	scan, scanErr := db.EnvironmentScan(ctx, asker.Env)
 	if err := cmp.Or(stacksErr, runsErr, scanErr); err != nil {
 		return nil, err
@@ -56,9 +56,8 @@ func othersInProject(ctx context.Context, db txn.View, asker model.Stack) ([]pol
 
 	for _, unmanaged := range scan.Unmanaged {
 		scalesToZero := unmanaged.Kind == spec.KindService && unmanaged.Footprint.GPUsMin == 0
-		reservation := reservationOfFootprint(model.QuotaKey{Region: unmanaged.Region, GPU: unmanaged.GPU}, unmanaged.Footprint, scalesToZero)
-		resource := model.GPUResource(spec.GPU{Type: unmanaged.GPU, ZonalRedundancy: unmanaged.ZonalRedundancy})
-		reservation.Regional = []model.RegionalDemand{{Region: unmanaged.Region, Resource: resource, Steady: float64(unmanaged.Footprint.GPUsMin)}}
+		slot := model.QuotaKey{Region: unmanaged.Region, GPU: unmanaged.GPU}
+		reservation := reservationOfFootprint(slot, unmanaged.ZonalRedundancy, unmanaged.Footprint, scalesToZero)
 		others = append(others, policy.Reserved{Reservations: []model.Reservation{reservation}})
 	}
 	return others, nil

@@ -118,7 +118,8 @@ func usageOf(ctx context.Context, db txn.View, stack model.Stack, applied *spec.
 		if isDeployed && slot.GPU == "" && applied.GPU != nil {
 			slot.GPU = applied.GPU.Type
 		}
-		usage.live = []model.Reservation{reservationOfFootprint(slot, stack.Footprint, stack.Spec.Kind == spec.KindService)}
+		isRedundant := applied != nil && applied.GPU != nil && applied.GPU.ZonalRedundancy
+		usage.live = []model.Reservation{reservationOfFootprint(slot, isRedundant, stack.Footprint, stack.Spec.Kind == spec.KindService)}
 	}
 	return usage, nil
 }
@@ -149,7 +150,8 @@ func dependsOnLastAttempt(stack model.Stack) bool {
 	return stack.Status != model.StackDeployed && stack.Status != model.StackMissing
 }
 
-func reservationOfFootprint(slot model.QuotaKey, f model.Footprint, isElastic bool) model.Reservation {
+// reservationOfFootprint is what a workload takes as it was last seen, whatever its spec says.
+func reservationOfFootprint(slot model.QuotaKey, isRedundant bool, f model.Footprint, isElastic bool) model.Reservation {
 	demand := model.GPUDemand{QuotaKey: slot, Firm: f.GPUsMax}
 	reservation := model.Reservation{Peak: model.Peak{Hourly: f.HourlyMax, Monthly: f.MonthlyMax}}
 	if isElastic {
@@ -158,5 +160,9 @@ func reservationOfFootprint(slot model.QuotaKey, f model.Footprint, isElastic bo
 		reservation.ElasticMonthly = f.MonthlyMax - f.MonthlyMin
 	}
 	reservation.GPUs = []model.GPUDemand{demand}
+	if f.GPUsMin > 0 {
+		resource := model.GPUResource(spec.GPU{Type: slot.GPU, ZonalRedundancy: isRedundant})
+		reservation.Regional = []model.RegionalDemand{{Region: slot.Region, Resource: resource, Steady: float64(f.GPUsMin)}}
+	}
 	return reservation
 }

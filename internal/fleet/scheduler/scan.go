@@ -46,11 +46,15 @@ func (s *Scheduler) pacer(at place) *rate.Limiter {
 // collections are those that the task's stacks are in, and unless it is for one stack, all that can have a GPU.
 func (s *Scheduler) collections(task scans.Task) map[model.Collection][]model.Stack {
 	all := map[model.Collection][]model.Stack{}
+	var listedEnvs []model.Environment
+	if task.Stack == "" {
+		listedEnvs = task.Environments
+	}
 	for _, offer := range s.DB.Settings().Catalog.GPUs {
 		for _, region := range offer.Regions {
-			for i := 0; i < len(task.Environments) && task.Stack == ""; i++ {
+			for _, env := range listedEnvs {
 				for _, kind := range []spec.Kind{spec.KindService, spec.KindWorkerPool, spec.KindJob} {
-					all[model.Collection{Env: task.Environments[i].Name, Kind: kind, Region: region}] = nil
+					all[model.Collection{Env: env.Name, Kind: kind, Region: region}] = nil
 				}
 			}
 		}
@@ -103,7 +107,7 @@ func (s *Scheduler) scan(ctx context.Context, task scans.Task) (report model.Rep
 	slices.SortFunc(all.Unreadable, func(a, b model.Unreadable) int {
 		return cmp.Or(cmp.Compare(a.Env, b.Env), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Kind, b.Kind))
 	})
-	changed, unchanged := all.split(task.Stacks)
+	changed := slices.DeleteFunc(slices.Clone(task.Stacks), func(stack model.Stack) bool { return all.unchanged[stack.ID].Exists() })
 	if err := scans.Record(ctx, s.DB, task, changed, all.Result, &report); err != nil {
 		return report, err
 	}
@@ -111,14 +115,28 @@ func (s *Scheduler) scan(ctx context.Context, task scans.Task) (report model.Rep
 		return report, err
 	}
 
-	inParallel(readers, collectionsAtOnce, func(r *reader) {
-		_, stacks := all.split(r.stacks)
-		r.observeEach(ctx, stacks, all.unchanged, true)
-	})
-	if err := scans.Record(ctx, s.DB, task, unchanged, all.Result, &report); err != nil {
-		return report, err
+	for {
+		round := readUnchanged(ctx, readers)
+		if len(round) == 0 {
+			return report, scans.Finish(ctx, s.DB, task, report)
+		}
+		if err := scans.Record(ctx, s.DB, task, round, all.Result, &report); err != nil {
+			return report, err
+		}
 	}
-	return report, scans.Finish(ctx, s.DB, task, report)
+}
+
+// readUnchanged is one round of the second pass. It returns the stacks that it has read, so that a service which someone
+// has made public is reported without waiting for the rest.
+func readUnchanged(ctx context.Context, readers []*reader) (round []model.Stack) {
+	const perRound = 5 * readsPerSecond
+	inParallel(readers, collectionsAtOnce, func(r *reader) {
+		next := r.waiting[:min(perRound, len(r.waiting))]
+		r.waiting = r.waiting[len(next):]
+		r.observeEach(ctx, next, r.unchanged, true)
+		r.update(func() { round = append(round, next...) })
+	})
+	return round
 }
 
 func inParallel[T any](items []T, atOnce int, work func(T)) {
@@ -131,18 +149,6 @@ func inParallel[T any](items []T, atOnce int, work func(T)) {
 		})
 	}
 	_ = group.Wait() // No work returns an error.
-}
-
-// split sorts stacks into those of the first pass and those of the second.
-func (c *collector) split(stacks []model.Stack) (changed, unchanged []model.Stack) {
-	for _, stack := range stacks {
-		if _, isUnchanged := c.unchanged[stack.ID]; isUnchanged {
-			unchanged = append(unchanged, stack)
-		} else {
-			changed = append(changed, stack)
-		}
-	}
-	return changed, unchanged
 }
 
 // isUnchangedService tells whether only a service's callers can differ from what was last seen of it, when all was well.
@@ -162,13 +168,15 @@ type reader struct {
 	client   *cloudrun.Client
 	pace     *rate.Limiter
 	starters map[string]model.Starters
+	// waiting are the stacks that the second pass has yet to read.
+	waiting []model.Stack
 	// failure is set once Google has failed a read in spite of the retries. The other stacks are then not tried.
 	failure error
 }
 
-// readChanged is the first pass. It lists the collection unless the scan is for one stack.
-func (r *reader) readChanged(ctx context.Context, list bool) {
-	listed, err := r.list(ctx, list)
+// readChanged is the first pass. A scan of one stack does not list the collection.
+func (r *reader) readChanged(ctx context.Context, useList bool) {
+	listed, err := r.list(ctx, useList)
 	if err != nil {
 		r.failure = err
 		r.update(func() {
@@ -185,12 +193,13 @@ func (r *reader) readChanged(ctx context.Context, list bool) {
 		}
 		if r.failure == nil && isUnchangedService(stack, live) {
 			r.update(func() { r.unchanged[stack.ID] = live })
+			r.waiting = append(r.waiting, stack)
 			continue
 		}
 		changed = append(changed, stack)
 		byStackID[stack.ID] = live
 	}
-	r.observeEach(ctx, changed, byStackID, list)
+	r.observeEach(ctx, changed, byStackID, useList)
 	for _, live := range listed {
 		if live.Template.GetNodeSelector().GetAccelerator() != "" {
 			r.update(func() { r.Others[r.Collection] = append(r.Others[r.Collection], live) })
@@ -199,14 +208,14 @@ func (r *reader) readChanged(ctx context.Context, list bool) {
 }
 
 // observeEach takes what the list had for each stack, by the stack's id.
-func (r *reader) observeEach(ctx context.Context, stacks []model.Stack, lives map[string]cloudrun.Live, listed bool) {
+func (r *reader) observeEach(ctx context.Context, stacks []model.Stack, lives map[string]cloudrun.Live, wasListed bool) {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	if r.failure != nil {
 		giveUp(r.failure)
 	}
 	inParallel(stacks, stacksAtOnce, func(stack model.Stack) {
-		seen, err := r.observe(ctx, stack, lives[stack.ID], listed)
+		seen, err := r.observe(ctx, stack, lives[stack.ID], wasListed)
 		if err != nil {
 			seen.Failure = "Stoker could not read it from Google: " + cmp.Or(context.Cause(ctx), err).Error()
 			if answer, answered := errors.AsType[*cloudrun.APIError](err); !answered || answer.Status != http.StatusForbidden {
@@ -218,11 +227,11 @@ func (r *reader) observeEach(ctx context.Context, stacks []model.Stack, lives ma
 	r.failure = context.Cause(ctx)
 }
 
-func (r *reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live, error) {
+func (r *reader) list(ctx context.Context, useList bool) (map[string]cloudrun.Live, error) {
 	if r.client == nil {
 		return nil, errors.New("the replica that scanned does not have this environment in its config")
 	}
-	if !list {
+	if !useList {
 		return nil, nil
 	}
 	all, err := r.client.List(ctx, r.project, r.Region, r.Kind, r.pace)
@@ -235,7 +244,7 @@ func (r *reader) list(ctx context.Context, list bool) (map[string]cloudrun.Live,
 
 // observe takes what the list had under the stack's name, unless that is missing or stale. Only reads of its own show
 // that a workload is gone.
-func (r *reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live, listed bool) (seen model.Observation, err error) {
+func (r *reader) observe(ctx context.Context, stack model.Stack, live cloudrun.Live, wasListed bool) (seen model.Observation, err error) {
 	if ctx.Err() != nil {
 		return seen, context.Cause(ctx)
 	}
@@ -244,7 +253,7 @@ func (r *reader) observe(ctx context.Context, stack model.Stack, live cloudrun.L
 	_, name := stack.Place()
 	query := cloudrun.QueryOf(stack, cloudnames.Workload(r.project, r.Region, r.Kind, name))
 	query.Expected = !stack.Observed.Gone()
-	query.Unlisted = listed
+	query.Unlisted = wasListed
 	query.WithoutCallers = true
 	if !live.Exists() || query.IsSurprisedBy(live) {
 		if err = r.pace.Wait(ctx); err == nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/stoker/stoker/internal/workload/policy"
 )
 
-// ledger remembers what each deployed stack reserves, so that a transaction need not read the whole fleet to count it.
+// ledger is a cache of what each deployed stack reserves, so that a transaction need not read the whole fleet to count it.
 // It cannot go stale: each use begins by reading again every stack that any replica has written since the last use.
 type ledger struct {
 	mu sync.Mutex
