@@ -47,7 +47,11 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 		path = regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "1")
 		for method := range methods {
 			for _, credentials := range []string{"", "Bearer", "Bearer wrong", "Bearer " + testbed.Token + "x", "Basic " + testbed.Token} {
-				reply := stranger.Send(strings.ToUpper(method), path, "", "Authorization: "+credentials).Want(http.StatusUnauthorized)
+				body := ""
+				if path == "/api/v1/tokens/exchange" { // Its credential is a CI job's token, in the body.
+					body = `{"idToken": "wrong"}`
+				}
+				reply := stranger.Send(strings.ToUpper(method), path, body, "Authorization: "+credentials, "Content-Type: application/json").Want(http.StatusUnauthorized)
 				if reply.Header.Get("Content-Type") != "application/problem+json" || reply.Header.Get("WWW-Authenticate") != "Bearer" {
 					t.Errorf("%s %s: %v", method, path, reply.Header)
 				}

@@ -88,7 +88,7 @@ func TestSecretsStayOutOfAComment(t *testing.T) {
 
 func TestACommentFitsGitHubsLimitAndKeepsWhatMatters(t *testing.T) {
 	t.Parallel()
-	long := event.PropertyChange{Path: "description", Old: new(strings.Repeat("é", 4000)), New: new(strings.Repeat("語", 4000))}
+	long := event.PropertyChange{Path: "containers[0].image", Old: new(strings.Repeat("é", 4000)), New: new(strings.Repeat("語", 4000))}
 	for _, stacks := range []int{1, 7, 60, specfiles.MaxSpecs} {
 		var items []*batchItem
 		for i := range stacks {

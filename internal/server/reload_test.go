@@ -95,7 +95,7 @@ notifications: [{name: hook, webhook: %q, secretVariable: SECRET, events: [run.f
 		api.API(http.MethodGet, "/audit?action=reloadConfig&result=refused", "").Want(http.StatusOK, fault)
 		vision.API(http.MethodPost, "/stacks/prod/ocr/scale", `{"instances": 3}`).Want(http.StatusConflict, "may have 2 GPUs")
 	}
-	api.Visitor().SignIn().Get("/").Want(http.StatusOK, "The config file has faults")
+	api.Visitor().SignIn().Get("/").Want(http.StatusOK, "The config file has errors")
 	same(t, "a developer is told of the faults", strings.Contains(developer.Get("/").Body, "config file"), false)
 	api.Send(http.MethodGet, "/metrics", "").Want(http.StatusOK, `refused="true"} 1`)
 
