@@ -2,6 +2,8 @@ module github.com/stoker/stoker
 
 go 1.26.6
 
+toolchain go1.26.10 // Earlier ones have known vulnerabilities in net/http and crypto/x509.
+
 require (
 	cloud.google.com/go/auth v0.24.7
 	cloud.google.com/go/cloudquotas v1.11.0

@@ -154,6 +154,9 @@ func register[In, Out any](r *routes, operation huma.Operation, handle func(cont
 		if model.Is(err, model.Internal) && ctx.Err() == nil {
 			r.log.ErrorContext(ctx, "a request failed", "operation", operation.OperationID, "error", err)
 		}
+		if model.Is(err, model.Unauthenticated) {
+			return nil, huma.ErrorWithHeaders(problemOf(err), http.Header{"WWW-Authenticate": {"Bearer"}})
+		}
 		if model.Is(err, model.Busy) {
 			return nil, huma.ErrorWithHeaders(problemOf(err), http.Header{"Retry-After": {"30"}})
 		}

@@ -1,0 +1,4 @@
+environments:
+  - name: prod
+    project: acme-prod
+    policy: {approval: {always: true}}
