@@ -15,9 +15,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/stoker/stoker/internal/fleet/observe"
 	"github.com/stoker/stoker/internal/fleet/secrets"
@@ -38,8 +39,8 @@ const (
 // Service reads containers' lines.
 type Service struct {
 	db *txn.DB
-	// polling has a *sync.Mutex for each project, which keeps this process's readers from all trying to poll at once.
-	polling sync.Map
+	// polls has a flight for each project whose readers wait.
+	polls   singleflight.Group
 	history *txn.Memo[page]
 	endings *txn.Memo[model.LastLines]
 }

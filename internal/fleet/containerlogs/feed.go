@@ -3,8 +3,9 @@ package containerlogs
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/stoker/stoker/internal/fleet/observe"
 	"github.com/stoker/stoker/internal/fleet/txn"
@@ -28,33 +29,66 @@ func polled(project string) store.Topic { return store.Topic("logs/" + project) 
 
 // freshFeed returns a stack's feed once it has been polled lately. With a *model.ReadFailure, it returns the feed as it is.
 func (s *Service) freshFeed(ctx context.Context, watched observe.Watched) (model.LogFeed, error) {
-	project := watched.Key.Project()
 	freshSince := s.db.Now().Add(-PollEvery)
-	wake, stop := s.db.Store.Listen(polled(project))
-	defer stop()
 	limit := time.After(readerPatience)
 	for {
 		feed, err := s.want(ctx, watched)
 		if err != nil || feed.PolledAt.After(freshSince) {
 			return feed, err
 		}
-		budget, err := budgetOf(project).Read(ctx, s.db.Store.Reads)
-		if err != nil {
-			return feed, err
-		}
-		switch untilPoll := budget.NextPollAt.Sub(s.db.Now()); {
-		case untilPoll <= 0:
-			s.pollInBackground(ctx, project)
-		case budget.Failure != nil:
-			return feed, budget.Failure
-		}
 		select {
-		case <-wake:
-		case <-time.After(PollEvery / 6):
+		case poll := <-s.nextPoll(ctx, watched.Key.Project()):
+			if poll.Err != nil {
+				return feed, poll.Err
+			}
 		case <-limit:
 			return feed, errSlow
 		case <-ctx.Done():
 			return feed, ctx.Err()
+		}
+	}
+}
+
+// nextPoll answers when a project's feeds may have been renewed. All of a process's readers share one wait, which does
+// not end with the first one's request. If each watched the database, a crowd would starve the poll that it waits for.
+func (s *Service) nextPoll(ctx context.Context, project string) <-chan singleflight.Result {
+	return s.polls.DoChan(project, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollLimit)
+		defer cancel()
+		return nil, s.makeOrAwaitPoll(ctx, project)
+	})
+}
+
+// makeOrAwaitPoll polls if that is due, and otherwise waits for the poll of another replica. It returns the last poll's
+// failure until the next try is due.
+func (s *Service) makeOrAwaitPoll(ctx context.Context, project string) error {
+	wake, stop := s.db.Store.Listen(polled(project))
+	defer stop()
+	for {
+		budget, err := budgetOf(project).Read(ctx, s.db.Store.Reads)
+		if err != nil {
+			return err
+		}
+		untilPoll := budget.NextPollAt.Sub(s.db.Now())
+		if untilPoll <= 0 {
+			if hasPolled, err := s.poll(ctx, project); hasPolled || err != nil {
+				return err
+			}
+			continue
+		}
+		if budget.Failure != nil {
+			return budget.Failure
+		}
+		select {
+		case <-wake:
+			return nil
+		case <-time.After(PollEvery / 6):
+		case <-ctx.Done():
+			return errSlow
+		}
+		// With no poll under way, the last one may have ended just before this wait began.
+		if isUnderWay := untilPoll > PollEvery; !isUnderWay {
+			return nil
 		}
 	}
 }
@@ -93,26 +127,11 @@ func holdsEarlierWorkload(feed model.LogFeed, watched observe.Watched) bool {
 	return !feed.Same(watched.Lifespan) && !hasJustBeenMade
 }
 
-// pollInBackground does not end with its reader's request, since other readers wait for the same poll.
-func (s *Service) pollInBackground(ctx context.Context, project string) {
-	stored, _ := s.polling.LoadOrStore(project, new(sync.Mutex))
-	polling := stored.(*sync.Mutex)
-	if !polling.TryLock() {
-		return
-	}
-	go func() {
-		defer polling.Unlock()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollLimit)
-		defer cancel()
-		_ = s.poll(ctx, project) // Only the database can fail it, and each reader then has the same error.
-	}()
-}
-
 // poll reads a project's feeds, unless another replica has begun to.
-func (s *Service) poll(ctx context.Context, project string) error {
+func (s *Service) poll(ctx context.Context, project string) (hasPolled bool, err error) {
 	const afterFailure = 10 * time.Second
 	var began time.Time
-	err := editBudget(ctx, s.db, project, func(budget *model.LogBudget, now time.Time) bool {
+	err = editBudget(ctx, s.db, project, func(budget *model.LogBudget, now time.Time) bool {
 		if now.Before(budget.NextPollAt) {
 			return false
 		}
@@ -122,7 +141,7 @@ func (s *Service) poll(ctx context.Context, project string) error {
 		return true
 	})
 	if err != nil || began.IsZero() {
-		return err
+		return false, err
 	}
 	pollErr := pollFeeds(ctx, s.db, project, began)
 	ctx = context.WithoutCancel(ctx)
@@ -134,7 +153,7 @@ func (s *Service) poll(ctx context.Context, project string) error {
 		}
 		return true
 	})
-	return cmp.Or(err, s.db.Write(ctx, func(tx *txn.Tx) error {
+	return true, cmp.Or(err, s.db.Write(ctx, func(tx *txn.Tx) error {
 		tx.Announce(polled(project))
 		return nil
 	}))
