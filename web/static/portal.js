@@ -67,7 +67,9 @@ document.addEventListener("keydown", (event) => {
   menu.querySelector("summary").focus();
 });
 
-// On a phone, the current tab may be past the edge of its row.
+// The current tab may be past the edge of a narrow row, also after a phone is turned.
 for (const tab of document.querySelectorAll(".tabs.pages [aria-current]")) {
-  tab.parentElement.scrollLeft = tab.offsetLeft - (tab.parentElement.clientWidth - tab.clientWidth) / 2;
+  const row = tab.parentElement;
+  const centreTab = () => row.scrollTo(tab.offsetLeft - (row.clientWidth - tab.clientWidth) / 2, 0);
+  new ResizeObserver(centreTab).observe(row);
 }

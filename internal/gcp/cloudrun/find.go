@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
@@ -76,6 +77,15 @@ func (c *Client) Read(ctx context.Context, kind spec.Kind, name string) (Live, e
 
 // Find reads a service, a worker pool or a job. It returns the zero Live if there is none.
 func (c *Client) Find(ctx context.Context, q Query) (Live, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The policy of a known service is asked for beside the service, since a person may be waiting for both.
+	readPolicy := sync.OnceValues(func() (*iampb.Policy, error) { return c.servicePolicy(ctx, q.Name) })
+	isKnownService := q.Kind == spec.KindService && q.Expected && q.UID != ""
+	if isKnownService && !q.WithoutCallers {
+		go func() { _, _ = readPolicy() }() // The call below gets the same result.
+	}
+
 	live, err := Confirm(ctx, func() (Live, error) { return c.get(ctx, q.Kind, q.Name) }, q.IsSurprisedBy)
 	if err == nil && !live.Exists() && q.Expected && !q.Unlisted {
 		live, err = c.findInList(ctx, q)
@@ -87,6 +97,15 @@ func (c *Client) Find(ctx context.Context, q Query) (Live, error) {
 		return Live{}, errStale
 	case q.WithoutCallers:
 		return live, nil
+	case isKnownService && live.UID == q.UID:
+		policy, err := readPolicy()
+		if err != nil {
+			return Live{}, err
+		}
+		if policy != nil {
+			return c.withPolicy(ctx, live, policy)
+		}
+		return c.WithCallers(ctx, live)
 	default:
 		return c.WithCallers(ctx, live)
 	}
@@ -141,11 +160,7 @@ func (c *Client) WithCallers(ctx context.Context, live Live) (Live, error) {
 	if _, isService := live.message.(*runpb.Service); !isService || live.policy != nil {
 		return live, nil
 	}
-	request := policyRequest(live.FullName())
-	policy, err := Confirm(ctx, func() (*iampb.Policy, error) {
-		policy, err := c.services.GetIamPolicy(ctx, request, withRetries...)
-		return policy, ignoreStatuses(err, http.StatusNotFound)
-	}, isNil)
+	policy, err := Confirm(ctx, func() (*iampb.Policy, error) { return c.servicePolicy(ctx, live.FullName()) }, isNil)
 	if err != nil {
 		return Live{}, err
 	}
@@ -156,6 +171,16 @@ func (c *Client) WithCallers(ctx context.Context, live Live) (Live, error) {
 		}
 		return Live{}, err
 	}
+	return c.withPolicy(ctx, live, policy)
+}
+
+// servicePolicy returns nil if Google says that there is no such service.
+func (c *Client) servicePolicy(ctx context.Context, name string) (*iampb.Policy, error) {
+	policy, err := c.services.GetIamPolicy(ctx, policyRequest(name), withRetries...)
+	return policy, ignoreStatuses(err, http.StatusNotFound)
+}
+
+func (c *Client) withPolicy(ctx context.Context, live Live, policy *iampb.Policy) (Live, error) {
 	live.policy = policy
 	live.Fingerprint += fmt.Sprintf("/%x", policy.GetEtag())
 	return c.withIAP(ctx, live)
