@@ -31,8 +31,8 @@ type Identity struct {
 // RecordedGrant is a grant that the account has, or may have.
 type RecordedGrant struct {
 	grants.Grant
-	// IsMade means that Google has taken it. Without it, Stoker forgets a grant on a resource whose policy it may not read,
-	// since it cannot have written there.
+	// IsMade means that Google has taken it, and that a run has waited for it to work. Without it the grant may still
+	// exist, since a run can fail between the two.
 	IsMade bool `json:"made,omitempty"`
 }
 

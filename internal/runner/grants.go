@@ -144,11 +144,7 @@ func (w *stackWorker) grantError(grant grants.Grant, err error) error {
 // revoke takes grants away, and out of the record. It returns the error of each that is left.
 func (w *stackWorker) revoke(stop stops, unwanted []grants.Grant) (left map[grants.Grant]error, err error) {
 	left = forEachGrant(unwanted, func(grant grants.Grant) error {
-		err := w.writeGrant(stop, w.stack.OwnAccount(), grant, cloudrun.GrantAbsent)
-		if isForbidden(err) && !w.stack.Identity.IsMade(grant) {
-			return nil
-		}
-		return err
+		return w.writeGrant(stop, w.stack.OwnAccount(), grant, cloudrun.GrantAbsent)
 	})
 	gone := slices.DeleteFunc(slices.Clone(unwanted), func(grant grants.Grant) bool { return left[grant] != nil })
 	if len(gone) == 0 {

@@ -1,12 +1,15 @@
 package runner_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/await"
 	"github.com/stoker/stoker/internal/test/testbed"
 )
 
@@ -238,6 +241,50 @@ func TestIAMsCallsMayBeRefusedHangOrGoUnanswered(t *testing.T) {
 	s.Await(s.Start("app", "destroy"), "failed")
 	same(t, "the stack holds its account", s.Stack("app").HasResources, true)
 	proxy.Heal()
+	s.Await(s.Start("app", "destroy"), "succeeded")
+	s.isGone()
+}
+
+func TestAStrayRefusalLeavesNoGrantOrAccountBehind(t *testing.T) {
+	t.Parallel()
+	s, proxy := siteBehindProxy(t)
+
+	// The grant on one bucket fails the deployment, after the engine has made that on the other.
+	s.Save("app", ownPool+"access: [{bucket: made}, {bucket: refused}]")
+	untilMade, markMade := context.WithCancel(await.Context(t))
+	defer markMade()
+	proxy.Spoil(func(r *http.Request) testbed.Fault {
+		switch r.Method + " " + r.URL.Path {
+		case "PUT /storage/v1/b/made/iam":
+			markMade()
+		case "PUT /storage/v1/b/refused/iam":
+			<-untilMade.Done()
+			return http.StatusForbidden
+		}
+		return testbed.NoFault
+	})
+	s.Await(s.Start("app", "up"), "failed")
+	s.holds("storage.objectViewer made")
+	proxy.SpoilNext(testbed.Always, http.MethodPut, "/b/made/iam", http.StatusForbidden)
+	s.Save("app", ownPool)
+	s.logged(s.Await(s.Start("app", "up"), "succeeded").ID, "It can still read bucket made. Stoker goes on trying")
+
+	// From here, each of Stoker's own calls about the bucket or the account is refused every other time.
+	var wasRefused sync.Map
+	proxy.Spoil(func(r *http.Request) testbed.Fault {
+		isOfBucket := strings.Contains(r.URL.Path, "/b/made/")
+		isReadOfAccount := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, ".gserviceaccount.com")
+		if strings.Contains(r.UserAgent(), "erraform") || (!isOfBucket && !isReadOfAccount) {
+			return testbed.NoFault
+		}
+		call := r.Method + " " + r.URL.Path
+		if _, isRepeat := wasRefused.LoadAndDelete(call); isRepeat {
+			return testbed.NoFault
+		}
+		wasRefused.Store(call, true)
+		return http.StatusForbidden
+	})
+	same(t, "the drift", s.deepDrift(), "")
 	s.Await(s.Start("app", "destroy"), "succeeded")
 	s.isGone()
 }

@@ -46,7 +46,7 @@ type Account struct{ Exists, IsDisabled bool }
 // Account reads the service account with a full name. If it finds none, it asks again to be sure.
 func (c *Client) Account(ctx context.Context, name string) (Account, error) {
 	found, err := Confirm(ctx, func() (*iam.ServiceAccount, error) {
-		found, err := c.readAccount(ctx, name)
+		found, err := confirmRefusal(ctx, func() (*iam.ServiceAccount, error) { return c.readAccount(ctx, name) })
 		return found, ignoreStatuses(err, http.StatusNotFound)
 	}, isNil)
 	return Account{Exists: found != nil, IsDisabled: found != nil && found.Disabled}, err

@@ -1,6 +1,7 @@
 package cloudrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 	"github.com/stoker/stoker/programs/spec"
 )
 
-// One answer from Google proves little: a 404 can be stray, and a read can be stale. What would surprise the caller
+// One answer from Google proves little: a 403 or a 404 can be stray, and a read can be stale. What would surprise the caller
 // is therefore asked again before it is believed.
 const (
 	confirmations = 3
@@ -123,6 +124,16 @@ func Confirm[T any](ctx context.Context, read func() (T, error), surprises func(
 			return result, err
 		}
 	}
+}
+
+// confirmRefusal repeats a call that Google forbids. It is for a caller that gives something up for good when it is refused.
+func confirmRefusal[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	var callErr error
+	result, err := Confirm(ctx, func() (result T, _ error) {
+		result, callErr = call()
+		return result, nil
+	}, func(T) bool { return StatusOf(callErr) == http.StatusForbidden })
+	return result, cmp.Or(err, callErr)
 }
 
 func (c *Client) get(ctx context.Context, kind spec.Kind, name string) (Live, error) {

@@ -35,7 +35,9 @@ func (c *Client) GrantState(ctx context.Context, account string, grant grants.Gr
 	if err != nil {
 		return GrantAbsent, err
 	}
-	current, err := retrying(ctx, func(context.Context) (*policy, error) { return holder.get() })
+	current, err := confirmRefusal(ctx, func() (*policy, error) {
+		return retrying(ctx, func(context.Context) (*policy, error) { return holder.get() })
+	})
 	if err != nil {
 		return GrantHasNoResource, ignoreStatuses(err, http.StatusNotFound)
 	}
@@ -65,7 +67,7 @@ func isMemberFor(account string) func(string) bool {
 	return func(member string) bool { return member == own || strings.HasPrefix(member, "deleted:"+own+"?") }
 }
 
-// Grant asks once to add an account to a resource's policy.
+// Grant adds an account to a resource's policy.
 func (writer Writer) Grant(ctx context.Context, account string, grant grants.Grant) error {
 	return writer.editPolicy(ctx, grant, func(p *policy) {
 		member := cloudnames.Member(account)
@@ -82,7 +84,7 @@ func (writer Writer) Grant(ctx context.Context, account string, grant grants.Gra
 	})
 }
 
-// Revoke asks once to take an account out of a resource's policy.
+// Revoke takes an account out of a resource's policy.
 func (writer Writer) Revoke(ctx context.Context, account string, grant grants.Grant) error {
 	return writer.editPolicy(ctx, grant, func(p *policy) {
 		for _, binding := range bindingsOf(p, grant) {
@@ -93,17 +95,19 @@ func (writer Writer) Revoke(ctx context.Context, account string, grant grants.Gr
 }
 
 // editPolicy sends the etag that it read, so Google refuses the write if anyone has changed the policy meanwhile.
+// It asks again only after a 403. Any other failure is for its caller to read back.
 func (writer Writer) editPolicy(ctx context.Context, grant grants.Grant, edit func(*policy)) error {
 	holder, err := writer.client.holderOf(ctx, grant, writer.client.options)
 	if err != nil {
 		return err
 	}
-	current, err := holder.get()
+	current, err := confirmRefusal(ctx, holder.get)
 	if err != nil {
 		return asAPIError(err)
 	}
 	edit(current)
-	return asAPIError(holder.set(current))
+	_, err = confirmRefusal(ctx, func() (*policy, error) { return current, holder.set(current) })
+	return asAPIError(err)
 }
 
 // NotInEffect returns the grants that do not work yet. A policy shows a grant minutes before the resource honours it, so

@@ -30,7 +30,8 @@ func (c *Client) withIAP(ctx context.Context, live Live) (Live, error) {
 	if service, _ := live.message.(*runpb.Service); !service.GetIapEnabled() {
 		return live, nil
 	}
-	policy, err := c.iap.GetIamPolicy(ctx, policyRequest(cloudnames.IAPResource(live.FullName())), withRetries...)
+	request := policyRequest(cloudnames.IAPResource(live.FullName()))
+	policy, err := confirmRefusal(ctx, func() (*iampb.Policy, error) { return c.iap.GetIamPolicy(ctx, request, withRetries...) })
 	switch {
 	case StatusOf(err) == http.StatusForbidden:
 		live.iap.refusal = asAPIError(err).Error()
