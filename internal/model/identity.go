@@ -31,8 +31,8 @@ type Identity struct {
 // RecordedGrant is a grant that the account has, or may have.
 type RecordedGrant struct {
 	grants.Grant
-	// IsMade means that Google has taken it, and that a run has waited for it to work. Without it the grant may still
-	// exist, since a run can fail between the two.
+	// IsMade means that a run has made the grant and waited for it to work. If it is false the grant may exist all the
+	// same, since a run can fail before it records that.
 	IsMade bool `json:"made,omitempty"`
 }
 

@@ -39,7 +39,7 @@ const (
 // Service reads containers' lines.
 type Service struct {
 	db *txn.DB
-	// polls has a flight for each project whose readers wait.
+	// polls lets all readers of one project's logs share one wait for the next poll.
 	polls   singleflight.Group
 	history *txn.Memo[page]
 	endings *txn.Memo[model.LastLines]

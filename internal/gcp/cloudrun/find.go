@@ -80,7 +80,7 @@ func (c *Client) Read(ctx context.Context, kind spec.Kind, name string) (Live, e
 func (c *Client) Find(ctx context.Context, q Query) (Live, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// The policy of a known service is asked for beside the service, since a person may be waiting for both.
+	// The policy of a known service is read at the same time as the service, since a person may be waiting for both.
 	readPolicy := sync.OnceValues(func() (*iampb.Policy, error) { return c.servicePolicy(ctx, q.Name) })
 	isKnownService := q.Kind == spec.KindService && q.Expected && q.UID != ""
 	if isKnownService && !q.WithoutCallers {
@@ -106,10 +106,8 @@ func (c *Client) Find(ctx context.Context, q Query) (Live, error) {
 		if policy != nil {
 			return c.withPolicy(ctx, live, policy)
 		}
-		return c.WithCallers(ctx, live)
-	default:
-		return c.WithCallers(ctx, live)
 	}
+	return c.WithCallers(ctx, live)
 }
 
 // Confirm repeats a read whose result is a surprise. It returns the first result that is none, or the last of several
@@ -126,7 +124,7 @@ func Confirm[T any](ctx context.Context, read func() (T, error), surprises func(
 	}
 }
 
-// confirmRefusal repeats a call that Google forbids. It is for a caller that gives something up for good when it is refused.
+// confirmRefusal repeats a call that gets a 403, so that one stray 403 is not taken for a missing permission.
 func confirmRefusal[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	var callErr error
 	result, err := Confirm(ctx, func() (result T, _ error) {
