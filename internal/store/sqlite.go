@@ -9,7 +9,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // The driver.
+	"modernc.org/sqlite"
 )
 
 var sqliteDialect = &dialect{
@@ -41,18 +41,26 @@ func connectSQLite(path string) (s *Store, err error) {
 	}
 	address := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)"
 	s = &Store{Name: path}
-	s.writer, err = sql.Open("sqlite", address+"&_pragma=journal_mode(WAL)&_txlock=immediate")
+	s.writer, err = openPool(address + "&_pragma=journal_mode(WAL)&_txlock=immediate")
 	if err != nil {
 		return nil, err
 	}
-	s.readers, err = sql.Open("sqlite", address+"&_pragma=query_only(1)")
+	s.readers, err = openPool(address + "&_pragma=query_only(1)")
 	if err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
 	s.Reads = Reads{db: sized(s.readers, 8), dialect: sqliteDialect}
 	s.background = sized(s.writer, 1)
-	s.queue = riversqlite.New(s.writer)
+	s.queue = sqliteQueue{Driver: riversqlite.New(s.writer), readers: s.readers}
 	return s, nil
+}
+
+func openPool(address string) (*sql.DB, error) {
+	connector, err := sqlite.NewConnector(address)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(preparingConnector{connector}), nil
 }
 
 func sized(pool *sql.DB, connections int) *sql.DB {
