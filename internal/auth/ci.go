@@ -25,7 +25,7 @@ const (
 	longestCIToken  = 12 * time.Hour
 )
 
-// ciIssuer is a CI system that some rule trusts. Its provider is set once discovery has worked.
+// ciIssuer is a CI system that some rule trusts. Its provider is set once it has checked a token.
 type ciIssuer struct {
 	host     model.GitHost
 	provider atomic.Pointer[oidc.Provider]
@@ -114,17 +114,19 @@ func (a *Authenticator) verifyIDToken(ctx context.Context, current *inForce, tex
 		if err != nil {
 			return nil, "", providerError(ctx, "of that CI system could not be reached", err)
 		}
-		issuer.provider.Store(provider)
 	}
 	verified, err := provider.Verifier(&oidc.Config{SkipClientIDCheck: true, Now: a.config.Clock}).Verify(ctx, text)
+	if err != nil && strings.Contains(err.Error(), "fetching keys") { // The library has no type for this error.
+		return nil, "", providerError(ctx, "of that CI system did not give its keys", err)
+	}
+	// A provider is kept only now, since for a moment after a failed fetch it gives that failure to the next caller too.
+	issuer.provider.Store(provider)
 	_, isExpired := errors.AsType[*oidc.TokenExpiredError](err)
 	switch {
 	case err == nil:
 		return verified, issuer.host, nil
 	case isExpired:
 		return nil, "", refuseIDToken("That ID token has expired.")
-	case strings.Contains(err.Error(), "fetching keys"): // The library has no type for this error.
-		return nil, "", providerError(ctx, "of that CI system did not give its keys", err)
 	default:
 		return nil, "", refuseIDToken("That ID token is not signed by its issuer, or is not valid yet.")
 	}
