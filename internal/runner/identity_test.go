@@ -265,9 +265,12 @@ func TestAStrayRefusalLeavesNoGrantOrAccountBehind(t *testing.T) {
 	})
 	s.Await(s.Start("app", "up"), "failed")
 	s.holds("storage.objectViewer made")
+	const mayBeMade = `"can":"read bucket made","role":"roles/storage.objectViewer","resource":"made","status":"unconfirmed"`
+	s.get("access", mayBeMade)
 	proxy.SpoilNext(testbed.Always, http.MethodPut, "/b/made/iam", http.StatusForbidden)
 	s.Save("app", ownPool)
 	s.logged(s.Await(s.Start("app", "up"), "succeeded").ID, "It can still read bucket made. Stoker goes on trying")
+	s.get("access", mayBeMade)
 
 	// From here, each of Stoker's own calls about the bucket or the account is refused every other time.
 	var wasRefused sync.Map

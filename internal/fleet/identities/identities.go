@@ -39,18 +39,19 @@ type StackGrant struct {
 	Can      string      `json:"can" example:"write to bucket acme-models"`
 	Role     string      `json:"role" example:"roles/storage.objectUser"`
 	Resource string      `json:"resource" doc:"Its name at Google. Empty for a stack that cannot be called now."`
-	Status   GrantStatus `json:"status" enum:"granted,pending,kept,lost" doc:"Pending: it comes with the next deployment. Kept: it has left the spec, and a revision or an execution may need it. Lost: a deep check has found it removed, or the stack that it is for is out of reach."`
+	Status   GrantStatus `json:"status" enum:"granted,pending,unconfirmed,kept,lost" doc:"Pending: it comes with the next deployment. Unconfirmed: a run that has failed or is still going may have made it. Kept: it has left the spec, and a revision or an execution may need it. Lost: a deep check has found it removed, or the stack that it is for is out of reach."`
 }
 
-// GrantStatus tells a grant that works from one that is yet to come, yet to go, or gone.
+// GrantStatus tells a grant that works from one that is yet to come, uncertain, yet to go, or gone.
 type GrantStatus string
 
 // The statuses of a grant.
 const (
-	Granted GrantStatus = "granted"
-	Pending GrantStatus = "pending"
-	Kept    GrantStatus = "kept"
-	Lost    GrantStatus = "lost"
+	Granted     GrantStatus = "granted"
+	Pending     GrantStatus = "pending"
+	Unconfirmed GrantStatus = "unconfirmed"
+	Kept        GrantStatus = "kept"
+	Lost        GrantStatus = "lost"
 )
 
 // StackCaller is a stack that names another. That one's team has let it in, and so may know of it.
@@ -116,13 +117,20 @@ func grantsOf(stack model.Stack, shown spec.Spec, scope grants.Scope) []StackGra
 			status = Lost
 		case stack.Identity.IsMade(grant) || (isStoredSecret && stack.AppliedVersion > 0):
 			status = Granted
+		case slices.Contains(stack.Identity.Held(), grant):
+			status = Unconfirmed
 		}
 		all = append(all, StackGrant{grant.Phrase(), grant.Role(), grant.Resource, status})
 	}
 	for _, recorded := range stack.Identity.Grants {
-		if recorded.IsMade && !slices.Contains(ofSpec, recorded.Grant) && !isLost(stack, recorded.Grant) {
-			all = append(all, StackGrant{recorded.Phrase(), recorded.Role(), recorded.Resource, Kept})
+		if slices.Contains(ofSpec, recorded.Grant) || isLost(stack, recorded.Grant) {
+			continue
 		}
+		status := Unconfirmed
+		if recorded.IsMade {
+			status = Kept
+		}
+		all = append(all, StackGrant{recorded.Phrase(), recorded.Role(), recorded.Resource, status})
 	}
 	return all
 }

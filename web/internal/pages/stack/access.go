@@ -25,10 +25,11 @@ func ShowAccess(r *portal.Request) error {
 }
 
 var grantLabels = map[identities.GrantStatus]ui.Label{
-	identities.Granted: {Text: "Granted", Tone: ui.Good},
-	identities.Pending: {Text: "With the next deployment", Tone: ui.Planned},
-	identities.Lost:    {Text: "Lost", Tone: ui.Bad},
-	identities.Kept:    {Text: "Kept for an earlier deployment", Tone: ui.Warn},
+	identities.Granted:     {Text: "Granted", Tone: ui.Good},
+	identities.Pending:     {Text: "With the next deployment", Tone: ui.Planned},
+	identities.Unconfirmed: {Text: "May be granted", Tone: ui.Warn},
+	identities.Lost:        {Text: "Lost", Tone: ui.Bad},
+	identities.Kept:        {Text: "Kept for an earlier deployment", Tone: ui.Warn},
 }
 
 func callerLabel(caller identities.StackCaller) ui.Label {
