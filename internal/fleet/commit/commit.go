@@ -121,8 +121,7 @@ func scale(ctx context.Context, tx *txn.Tx, stack *model.Stack, end *runtype.End
 		return err
 	}
 	catalog := tx.Settings.Catalog
-	while := footprint.Duration(*stack, desired.Spec, stack.Capacity, tx.Now)
-	stack.Footprint = footprint.Lasting(desired.Routed(), stack.Capacity, while, catalog)
+	stack.Footprint = footprint.InForce(*stack, desired.Routed(), desired.Spec, stack.Capacity, tx.Now, catalog)
 	if desired.Attempted != nil {
 		stack.Footprint = stack.Footprint.Covering(footprint.Of(*desired.Attempted, stack.Capacity, catalog))
 	}

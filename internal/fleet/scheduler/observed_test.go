@@ -291,6 +291,17 @@ func TestPricesAndAuthorsFollowWhatIsObserved(t *testing.T) {
 	same(t, "a month of drift on a parked stack", instances(s.Stack("app").LiveCost.MonthlyMax, one.MonthlyMax), 2.0)
 }
 
+func TestAParkedStackThatIsWokenOnHoldIsPricedUntilTheHoldEnds(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, testbed.PoolSpec)
+	s.Ask("app", "park", "")
+	send(s.Client, http.MethodPut, "hold", `{"for": "10h"}`).Want(http.StatusOK)
+	s.cloud.EditPool("app", count(2))
+	s.Scan("")
+	price := s.Stack("app").LiveCost
+	same(t, "the hours in its month", math.Round(price.MonthlyMax/price.HourlyMax), 10.0)
+}
+
 func TestAScaleHoldsOverAnEarlierDeploymentThatSettlesLate(t *testing.T) {
 	t.Parallel()
 	const text = `{kind: workerPool, region: us-central1, scaling: {instances: 2}, containers: [{image: "worker:1", secretEnv: {T: {stored: token}}}]}`

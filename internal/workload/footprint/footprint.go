@@ -45,12 +45,28 @@ func Lasting(s spec.Spec, c model.Capacity, while time.Duration, catalog *spec.C
 	if s.Kind == spec.KindJob {
 		return Of(s, c, catalog)
 	}
-	shareOfMonth := min(1, max(0, while.Hours())/cost.HoursPerMonth)
-	return Of(s, c, catalog).Lasting(shareOfMonth, cost.HoursPerMonth)
+	return Of(s, c, catalog).Lasting(shareOfMonth(while), cost.HoursPerMonth)
 }
 
-// Duration is how long a count will last, unless someone changes it. It is 0 for a count that the spec's week explains.
-func Duration(stack model.Stack, s spec.Spec, c model.Capacity, now time.Time) time.Duration {
+// InForce is Lasting for a count that a stack has now. The spec s is what runs, and desired tells how long the count stays.
+func InForce(stack model.Stack, s, desired spec.Spec, c model.Capacity, now time.Time, catalog *spec.Catalog) model.Footprint {
+	while := duration(stack, desired, c, now)
+	if stack.Intent != model.IntentParked || while == 0 || s.Kind == spec.KindJob {
+		return Lasting(s, c, while, catalog)
+	}
+	// Stoker parks it again afterwards, so the rest of the month is free.
+	awake := Of(s, c, catalog)
+	awake.MonthlyMin = 0
+	awake.MonthlyMax = 0
+	return awake.Lasting(shareOfMonth(while), cost.HoursPerMonth)
+}
+
+func shareOfMonth(while time.Duration) float64 {
+	return min(1, max(0, while.Hours())/cost.HoursPerMonth)
+}
+
+// duration is how long a count will last, unless someone changes it. It is 0 for a count that the spec's week explains.
+func duration(stack model.Stack, s spec.Spec, c model.Capacity, now time.Time) time.Duration {
 	isSetByStoker := c.Same(stack.Capacity) || stack.Capacity.Source == ""
 	if isSetByStoker && stack.Override == nil && !stack.SwitchedOffIdle && stack.Hold == nil && !stack.Lowering.IsOverdue() {
 		return 0

@@ -36,7 +36,7 @@ func Observed(stack model.Stack, desired drift.Desired, seen model.Observation, 
 			s = capacity.WithCount(s, desired.Spec.Count())
 			s.Schedule = desired.Spec.Schedule
 		}
-		own := Lasting(s, count, Duration(stack, desired.Spec, count, now), catalog)
+		own := InForce(stack, s, desired.Spec, count, now, catalog)
 		if stack.Intent == model.IntentParked {
 			own.HourlySaved = 0
 		}
