@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -79,6 +80,19 @@ func TestIAPsCallsMayBeRefusedHangOrGoUnanswered(t *testing.T) {
 	proxy.SpoilNext(1, http.MethodPost, ":generateServiceIdentity", testbed.AppliedThenCut)
 	s.Await(s.Start("app", "up"), "succeeded")
 	same(t, "who may enter", s.cloud.IAPMembers("app"), []string{"group:ml@example.com"})
+
+	var policyReads atomic.Int64
+	proxy.Spoil(func(r *http.Request) testbed.Fault {
+		isPolicyRead := strings.Contains(r.URL.Path, "/iap_web/") && strings.HasSuffix(r.URL.Path, ":getIamPolicy")
+		if isPolicyRead && policyReads.Add(1)%2 == 1 {
+			return http.StatusForbidden
+		}
+		return testbed.NoFault
+	})
+	s.WantDrift("app", "")
+	proxy.Heal()
+	same(t, "the refused read was repeated", policyReads.Load() >= 2, true)
+
 	s.Await(s.Start("app", "destroy"), "succeeded")
 	same(t, "the service is gone", s.cloud.Service("app") == nil, true)
 }
