@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/stoker/stoker/internal/fleet/restore"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/install/keys"
@@ -84,7 +86,7 @@ func (d directory) signsIn(objectID, more, want string) {
 }
 
 func TestUsersWhoWereStoredByTheirAddressesGoOnWithEntra(t *testing.T) {
-	pgtest.OnBoth(t, func(t pgtest.Trial) {
+	migrated.OnBoth(t, func(t pgtest.Trial) {
 		d := newDirectory(t)
 		for _, user := range []model.User{
 			{Name: "root@example.com", Issuer: testIssuer, Subject: "subject of " + firstID},
@@ -103,7 +105,7 @@ func TestUsersWhoWereStoredByTheirAddressesGoOnWithEntra(t *testing.T) {
 }
 
 func TestARestoreSuspendsEntraUsersByTheirIDs(t *testing.T) {
-	pgtest.OnBoth(t, func(t pgtest.Trial) {
+	migrated.OnBoth(t, func(t pgtest.Trial) {
 		ctx := t.Context()
 		d := newDirectory(t)
 		d.signsIn(firstID, `"name": "first"`, "first-aaaaaaaa is viewer")

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stoker/stoker/internal/install/installation"
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/alecthomas/kong"
 	"github.com/creack/pty"
 	"github.com/kballard/go-shellquote"
@@ -36,6 +39,7 @@ func newDesk(t *testing.T) desk {
 // serve starts a sandbox on the machine.
 func (d desk) serve(config string) (testbed.Client, *testbed.Cloud) {
 	cloud := testbed.NewCloud(d.t)
+	migrated.WriteSQLite(d.t, installation.Places{Dir: d.dir}.Database())
 	api := testbed.Serve(d.t, cloud, cloud.Configure(d.t, config), func(c *server.Config) { c.Places.Dir, c.AdminToken = d.dir, "" })
 	token, err := os.ReadFile(filepath.Join(d.dir, "admin-token"))
 	testbed.Check(d.t, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/workload/policy"
 )
 
@@ -303,14 +303,14 @@ func (w watched) wakeMany(pools int) (rounds []time.Duration) {
 
 func TestManyPoolsTakeTwoCallsAndHalfOfTheWriteQuota(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, filepath.Join(t.TempDir(), "stoker.db")).watching()
+	w := newBench(t, migrated.SQLite(t)).watching()
 	w.wakeMany(105)
 	park := w.run(w.accepted(w.Scaling.Park(t.Context(), admin, model.RunTarget{Env: "dev", Name: "pool-0"})))
 	w.want(park.Lowers() && park.Ahead == 0, "a park waits: %+v", park)
 }
 
 func BenchmarkBacklogs(b *testing.B) {
-	rounds := newBench(b, filepath.Join(b.TempDir(), "stoker.db")).watching().wakeMany(1000)
+	rounds := newBench(b, migrated.SQLite(b)).watching().wakeMany(1000)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(rounds))*backlogs.Interval.Minutes(), "min-to-wake-all")
 	slices.Sort(rounds)

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/fleet/containerlogs"
 	"github.com/stoker/stoker/internal/model"
@@ -114,7 +116,7 @@ func TestAStackShowsOnlyItsOwnLinesWithItsSecretsMasked(t *testing.T) {
 
 func TestAFollowerIsToldWhyGoogleCannotBeReadAndThenMissesNothing(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{}).watching()
+	w := newBench(t, migrated.SQLite(t)).under(policy.Policy{}).watching()
 	w.bringUp("", "pool", "scaling: {instances: 1}")
 	position := w.linesAre(containerlogs.Query{}).Position
 	var texts []string
@@ -220,7 +222,7 @@ func TestTwoHundredFollowersOfFiftyStacksTakeHalfOfGooglesReadsAndEachLineOnce(t
 
 func TestSearchesOfThePastCannotUseUpGooglesReads(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{}).watching()
+	w := newBench(t, migrated.SQLite(t)).under(policy.Policy{}).watching()
 	w.bringUp("", "pool", "scaling: {instances: 1}")
 	w.clock.Add(int64(model.Day))
 	var last containerlogs.Batch

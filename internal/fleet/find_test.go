@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/stoker/stoker/internal/gcp/cloudrun"
 	"github.com/stoker/stoker/internal/test/await"
 	"github.com/stoker/stoker/internal/workload/policy"
@@ -14,7 +16,7 @@ import (
 
 func TestAKnownServiceAndItsCallersAreReadAtOnce(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{}).watching()
+	w := newBench(t, migrated.SQLite(t)).under(policy.Policy{}).watching()
 	w.bringUp("", "chat", "kind: service")
 	google, err := w.db.Settings().Google("dev")
 	w.check(err)

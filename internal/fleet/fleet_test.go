@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
@@ -56,7 +58,7 @@ type bench struct {
 
 func onBoth(t *testing.T, test func(bench)) {
 	t.Helper()
-	pgtest.OnBoth(t, func(t pgtest.Trial) { test(newBench(t.T, t.Address)) })
+	migrated.OnBoth(t, func(t pgtest.Trial) { test(newBench(t.T, t.Address)) })
 }
 
 func newBench(t testing.TB, address string) bench {
@@ -373,9 +375,9 @@ func TestEveryFollowerGetsEveryEventOnce(t *testing.T) {
 
 func TestATypedSecretOpensOnlyForWhoTypedIt(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, filepath.Join(t.TempDir(), "stoker.db"))
+	b := newBench(t, migrated.SQLite(t))
 	wrapped := b.Secrets.Wrap(admin, "value")
-	got := []string{b.Secrets.Unwrap(admin, wrapped), b.Secrets.Unwrap(model.Actor{Name: "other"}, wrapped), b.Secrets.Unwrap(admin, wrapped[1:]), newBench(t, filepath.Join(t.TempDir(), "stoker.db")).Secrets.Unwrap(admin, wrapped)}
+	got := []string{b.Secrets.Unwrap(admin, wrapped), b.Secrets.Unwrap(model.Actor{Name: "other"}, wrapped), b.Secrets.Unwrap(admin, wrapped[1:]), newBench(t, migrated.SQLite(t)).Secrets.Unwrap(admin, wrapped)}
 	if diff := cmp.Diff([]string{"value", "", "", ""}, got); diff != "" {
 		t.Error(diff)
 	}

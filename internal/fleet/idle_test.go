@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/stoker/stoker/internal/fleet/scheduler"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/workload/policy"
@@ -98,7 +100,7 @@ func TestWhatMayBeAtWorkIsNeverIdle(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{Idle: spec.Idle{After: "10m", Action: spec.IdlePark}}).watching()
+			w := newBench(t, migrated.SQLite(t)).under(policy.Policy{Idle: spec.Idle{After: "10m", Action: spec.IdlePark}}).watching()
 			w.control(`{"gpuUtilization": {"pool": 0}}`)
 			w.control("{" + c.control + "}")
 			w.bringUp("", "pool", c.fields)
@@ -127,7 +129,7 @@ func TestAnIdleServiceGetsAMinimumOf0UntilItIsResumed(t *testing.T) {
 
 func TestAWeekOfUseSuggestsADraft(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{}).watching()
+	w := newBench(t, migrated.SQLite(t)).under(policy.Policy{}).watching()
 	suggested := func() string {
 		found, err := w.Charts.Suggestions(t.Context(), developer, "dev", "pool")
 		w.check(err)
@@ -160,7 +162,7 @@ func TestAWeekOfUseSuggestsADraft(t *testing.T) {
 
 func TestAChartHasAGapWhereGoogleHasNothingAndNoEarlierWorkload(t *testing.T) {
 	t.Parallel()
-	w := newBench(t, t.TempDir()+"/stoker.db").under(policy.Policy{}).watching()
+	w := newBench(t, migrated.SQLite(t)).under(policy.Policy{}).watching()
 	w.control(`{"gpuUtilization": {"pool": 0.9}}`)
 	w.bringUp("", "pool", "scaling: {instances: 3}")
 	w.clock.Add(int64(10 * time.Minute))

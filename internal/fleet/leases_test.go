@@ -13,7 +13,7 @@ import (
 	"github.com/stoker/stoker/internal/fleet/worker"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
-	"github.com/stoker/stoker/internal/test/pgtest"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/programs/spec"
 )
 
@@ -73,7 +73,7 @@ func TestARunAndARepairNeverShareAStack(t *testing.T) {
 
 func TestAReplicaWithAnotherConfigCannotMisplaceAStack(t *testing.T) {
 	t.Parallel()
-	address := pgtest.Database(t)
+	address := migrated.PostgreSQL(t)
 	b := newBench(t, address)
 	db, err := store.Open(t.Context(), address)
 	b.check(err)

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
@@ -94,7 +96,7 @@ func (b bench) copyStack(id string, from, to int) {
 
 // BenchmarkAdmission times the transaction of a request that adds GPUs, when it is accepted and when it is refused with advice.
 func BenchmarkAdmission(t *testing.B) {
-	b := newBench(t, t.TempDir()+"/stoker.db")
+	b := newBench(t, migrated.SQLite(t))
 	b.check(b.save(admin, "pool", "", ""))
 	b.check(b.save(admin, "pool-0", "", nightly))
 	run, err := b.ask(admin, "pool-0", model.OpUp)

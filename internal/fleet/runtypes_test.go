@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +25,7 @@ import (
 	"github.com/stoker/stoker/internal/gcp/cloudrun"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/sandbox/emulator"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/view/words"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -330,7 +330,7 @@ func (c runTypeCase) describe(t *testing.T, name string) string {
 
 func (c runTypeCase) newBench(t *testing.T) bench {
 	t.Helper()
-	b := newBench(t, filepath.Join(t.TempDir(), "stoker.db"))
+	b := newBench(t, migrated.SQLite(t))
 	c.prepare(b)
 	return b
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stoker/stoker/internal/test/migrated"
+
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/time/rate"
@@ -45,7 +47,7 @@ func newCrowd(t testing.TB, kind spec.Kind, size int) crowd {
 	t.Helper()
 	ctx, cloud := t.Context(), testbed.NewCloud(t)
 	env := model.Environment{Name: "sandbox", Project: testbed.Project, EmulatorURL: cloud.URL}
-	db, err := store.Open(ctx, filepath.Join(t.TempDir(), "db"))
+	db, err := store.Open(ctx, migrated.SQLite(t))
 	testbed.Check(t, err)
 	t.Cleanup(func() { testbed.Check(t, db.Close()) })
 	key, err := keys.OpenMaster(ctx, db, "", filepath.Join(t.TempDir(), "key"))

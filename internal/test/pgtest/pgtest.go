@@ -45,6 +45,43 @@ var server struct {
 // Database returns the URL of a new, empty database. With -short it skips the test.
 func Database(t testing.TB) string {
 	t.Helper()
+	needServer(t)
+	name := newName()
+	Exec(t, address("postgres"), "CREATE DATABASE "+name)
+	return address(name)
+}
+
+// Template is a database that is filled once, when a test first asks for a copy of it.
+type Template struct {
+	// Fill is given the URL of an empty database. It must close its connections, since one in use cannot be copied.
+	Fill func(address string) error
+
+	once sync.Once
+	name string
+	err  error
+}
+
+// Copy returns the URL of a new copy of a template. With -short it skips the test.
+func Copy(t testing.TB, template *Template) string {
+	t.Helper()
+	needServer(t)
+	template.once.Do(func() {
+		template.name = newName()
+		template.err = run(address("postgres"), "CREATE DATABASE "+template.name)
+		if template.err == nil {
+			template.err = template.Fill(address(template.name))
+		}
+	})
+	if template.err != nil {
+		t.Fatal(template.err)
+	}
+	name := newName()
+	Exec(t, address("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+template.name)
+	return address(name)
+}
+
+func needServer(t testing.TB) {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("This test needs PostgreSQL.")
 	}
@@ -52,10 +89,9 @@ func Database(t testing.TB) string {
 	if server.err != nil {
 		t.Fatal(server.err)
 	}
-	name := "test_" + strings.ToLower(rand.Text())
-	Exec(t, address("postgres"), "CREATE DATABASE "+name)
-	return address(name)
 }
+
+func newName() string { return "test_" + strings.ToLower(rand.Text()) }
 
 // Exec runs SQL on a database.
 func Exec(t testing.TB, address, statements string) {

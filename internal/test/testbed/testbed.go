@@ -26,6 +26,7 @@ import (
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/server/logs"
 	"github.com/stoker/stoker/internal/test/await"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/stacks"
 )
 
@@ -73,18 +74,23 @@ func Start(t testing.TB, cloud *Cloud, edit ...func(*server.Config)) *server.Ser
 	EngineHelper(t)
 	loaded, err := config.Load("", []model.Environment{{Name: "sandbox", Project: Project, EmulatorURL: cloud.URL}}, "")
 	Check(t, err)
+	places := installation.Places{Dir: t.TempDir()}
 	settings := server.Config{
 		Loaded: server.Loaded{Config: loaded},
 		Parse: func(files model.ConfigFiles) (parsed server.Loaded, err error) {
 			parsed.Config, err = config.Parse(files, loaded.Environments, "")
 			return parsed, err
 		},
-		Sandbox: true, Listen: "127.0.0.1:0", Places: installation.Places{Dir: t.TempDir()}, AdminToken: Token,
+		Sandbox: true, Listen: "127.0.0.1:0", Places: places, AdminToken: Token,
 		Workers: 2, Spares: stacks.OnDemand, Lease: 20 * time.Second, Retention: runner.Retention{Events: time.Hour, History: 20},
 		Tools: toolOptions(), Log: logs.New(t.Output(), logs.Text, slog.LevelWarn),
 	}
 	for _, change := range edit {
 		change(&settings)
+	}
+	// A test that chooses the place may have data there, or want Stoker to find none.
+	if settings.Places == places {
+		migrated.WriteSQLite(t, places.Database())
 	}
 	running, err := server.Start(t.Context(), settings)
 	Check(t, err)
