@@ -6,7 +6,7 @@ run: build ## Serve a sandbox. It installs the toolchain on its first start.
 	$(STOKER) serve --sandbox --log-format text --log-level warn
 
 # GOGC saves CPU in the many short-lived engine processes. The checks of go vet are among golangci-lint's.
-# More tests at once would not finish sooner, since each server that waits still polls its database.
+# More tests at once would not finish sooner, since the suite is bound by the CPU.
 GO_TEST := GOGC=400 go test -vet=off -p 2 -parallel 4 -timeout 30m
 
 # These packages start no goroutines, so the race detector has nothing to find in them.

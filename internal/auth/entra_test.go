@@ -7,13 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/stoker/stoker/internal/fleet/restore"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/install/keys"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/test/pgtest"
 )
 

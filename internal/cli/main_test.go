@@ -10,16 +10,15 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stoker/stoker/internal/install/installation"
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/alecthomas/kong"
 	"github.com/creack/pty"
 	"github.com/kballard/go-shellquote"
 
 	"github.com/stoker/stoker/internal/cli"
+	"github.com/stoker/stoker/internal/install/installation"
 	"github.com/stoker/stoker/internal/server"
 	"github.com/stoker/stoker/internal/test/await"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/test/testbed"
 )
 

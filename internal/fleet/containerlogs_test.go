@@ -14,11 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/stoker/stoker/internal/fleet"
 	"github.com/stoker/stoker/internal/fleet/containerlogs"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/workload/policy"
 )
 

@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/stoker/stoker/internal/gcp/cloudrun"
 	"github.com/stoker/stoker/internal/test/await"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/workload/policy"
 	"github.com/stoker/stoker/programs/spec"
 )

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
@@ -31,6 +29,7 @@ import (
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
 	"github.com/stoker/stoker/internal/test/await"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/test/pgtest"
 	"github.com/stoker/stoker/internal/workload/policy"
 	"github.com/stoker/stoker/programs/spec"

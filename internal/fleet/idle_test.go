@@ -7,10 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/stoker/stoker/internal/fleet/scheduler"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/workload/policy"
 	"github.com/stoker/stoker/programs/spec"
 )

@@ -7,12 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"github.com/stoker/stoker/internal/fleet/admission"
 	"github.com/stoker/stoker/internal/fleet/runtype"
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/programs/spec"
 )
 

@@ -138,11 +138,15 @@ type Shortage struct {
 	Message string    `json:"message"`
 }
 
-var shortagePattern = regexp.MustCompile(`(?i)insufficient (GPU )?capacity|resources? (are |is )?(currently )?(unavailable|exhausted) in|` +
-	`quota violated|quota (exceeded )?for .*\b(GPUs?|v?CPUs?|memory)\b`)
+// StockoutPattern matches Google's words for a region that has no such GPU free, whatever the project's quota.
+var StockoutPattern = regexp.MustCompile(`(?i)insufficient (GPU )?capacity|resources? (are |is )?(currently )?(unavailable|exhausted) in`)
+
+var overQuotaPattern = regexp.MustCompile(`(?i)quota violated|quota (exceeded )?for .*\b(GPUs?|v?CPUs?|memory)\b`)
 
 // IsShortage tells whether a message of Google's says that it has no more instances to give.
-func IsShortage(message string) bool { return shortagePattern.MatchString(message) }
+func IsShortage(message string) bool {
+	return StockoutPattern.MatchString(message) || overQuotaPattern.MatchString(message)
+}
 
 // NoteRefusal records that Google cannot give a count. The longer a shortage lasts, the longer Stoker waits between tries.
 func (a *Autoscaling) NoteRefusal(instances int, message string, now time.Time) {

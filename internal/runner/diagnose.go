@@ -88,7 +88,7 @@ var diagnoses = []struct {
 		"Lower scaling.max, give the smallest share more (34% if the quota is 3), or " + askForQuota,
 	},
 	{
-		regexp.MustCompile(`(?i)insufficient (GPU )?capacity|resources? (are |is )?(currently )?(unavailable|exhausted) in`),
+		model.StockoutPattern,
 		"Google has no such GPU free in {region} now. That is no matter of quota.",
 		"Try again later, or choose another region.",
 	},

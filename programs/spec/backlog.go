@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/xhit/go-str2duration/v2"
@@ -41,7 +40,7 @@ func (s Spec) BoundsAt(minute int) Bounds {
 func (s *Scaling) fillBacklogDefaults() {
 	s.Min = cmp.Or(s.Min, new(0))
 	s.Backlog.PerInstance = cmp.Or(s.Backlog.PerInstance, new(10))
-	s.Backlog.ScaleDownAfter = cmp.Or(strings.ToLower(strings.Join(strings.Fields(s.Backlog.ScaleDownAfter), "")), "5m")
+	s.Backlog.ScaleDownAfter = cmp.Or(lowerWithoutSpaces(s.Backlog.ScaleDownAfter), "5m")
 }
 
 func (c *checker) checkBacklog() {

@@ -18,8 +18,13 @@ func (d Duration) Value() time.Duration {
 	return value
 }
 
+// lowerWithoutSpaces gives one form to a length or a time of day, however it was typed: "1 H" becomes "1h".
+func lowerWithoutSpaces(typed string) string {
+	return strings.ToLower(strings.Join(strings.Fields(typed), ""))
+}
+
 func canonicalDuration(typed string) string {
-	text := strings.ToLower(strings.Join(strings.Fields(typed), ""))
+	text := lowerWithoutSpaces(typed)
 	if _, err := strconv.Atoi(text); err == nil {
 		text += "s" // As gcloud reads a bare number.
 	}

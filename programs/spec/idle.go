@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/xhit/go-str2duration/v2"
@@ -37,8 +36,7 @@ func (i Idle) Or(ofEnvironment Idle) Idle {
 
 // Patience is After as a length of time, or zero if it is none.
 func (i Idle) Patience() time.Duration {
-	text := strings.ToLower(strings.Join(strings.Fields(i.After), ""))
-	patience, _ := str2duration.ParseDuration(text) // It is zero after an error.
+	patience, _ := str2duration.ParseDuration(lowerWithoutSpaces(i.After)) // It is zero after an error.
 	return patience
 }
 

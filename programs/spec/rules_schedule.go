@@ -59,7 +59,7 @@ func weekdayIndex(word string) int {
 
 // canonicalTimeOfDay returns a time as HH:MM. It refuses a bare hour such as 7, which may be morning or evening.
 func canonicalTimeOfDay(typed string) (string, error) {
-	text := strings.ToLower(strings.Join(strings.Fields(typed), ""))
+	text := lowerWithoutSpaces(typed)
 	text = halvesOfDay.Replace(text)
 	if text == "24:00" || text == "24:00:00" {
 		return "24:00", nil

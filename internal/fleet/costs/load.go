@@ -8,6 +8,7 @@ import (
 
 	"github.com/stoker/stoker/internal/fleet/txn"
 	"github.com/stoker/stoker/internal/model"
+	"github.com/stoker/stoker/internal/workload/capacity"
 	"github.com/stoker/stoker/internal/workload/cost"
 	"github.com/stoker/stoker/programs/spec"
 )
@@ -85,8 +86,7 @@ func paces(ctx context.Context, db txn.View, recent map[string]float64, since ti
 	hourly := map[string]float64{}
 	for _, stack := range stacks {
 		hourly[stack.ID] = stack.Footprint.MonthlyMin / cost.HoursPerMonth
-		scalesItself := stack.Applied.Autoscales() || stack.Applied.Scaling.External || stack.Applied.FollowsBacklog() ||
-			stack.Applied.Kind == spec.KindJob
+		scalesItself := stack.Applied.Autoscales() || capacity.IsSetByAutoscaler(stack.Applied) || stack.Applied.Kind == spec.KindJob
 		if scalesItself && stack.Intent == model.IntentRunning && !stack.SwitchedOffIdle {
 			age := min(db.Now.Sub(since), db.Now.Sub(cmp.Or(stack.Observed.CreatedAt, stack.CreatedAt)))
 			hourly[stack.ID] = max(hourly[stack.ID], recent[stack.ID]/max(age, model.Day).Hours())

@@ -94,7 +94,7 @@ func keepLaterCount(ctx context.Context, tx *txn.Tx, stack *model.Stack, deploym
 		return err
 	}
 	applied, err := versions.AppliedSpec(ctx, tx.Reads, *stack)
-	if err != nil || applied.Scaling.External || applied.FollowsBacklog() {
+	if err != nil || capacity.IsSetByAutoscaler(*applied) {
 		return err
 	}
 	if applied.Autoscales() {

@@ -211,7 +211,7 @@ func WasOvertaken(run model.Run, stack model.Stack) bool {
 // WithLoweredCount gives a run's spec the count of a lowering that has overtaken the run, so that the run's older version
 // does not bring the higher count back. It also tells whether that changed the spec.
 func WithLoweredCount(s spec.Spec, run model.Run, stack model.Stack) (spec.Spec, bool) {
-	if !WasOvertaken(run, stack) || s.Scaling.External || s.FollowsBacklog() || stack.LoweredCount.Instances >= s.Count() {
+	if !WasOvertaken(run, stack) || capacity.IsSetByAutoscaler(s) || stack.LoweredCount.Instances >= s.Count() {
 		return s, false
 	}
 	count := stack.LoweredCount.Instances

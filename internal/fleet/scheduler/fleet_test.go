@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stoker/stoker/internal/test/migrated"
-
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/time/rate"
@@ -31,6 +29,7 @@ import (
 	"github.com/stoker/stoker/internal/install/keys"
 	"github.com/stoker/stoker/internal/model"
 	"github.com/stoker/stoker/internal/store"
+	"github.com/stoker/stoker/internal/test/migrated"
 	"github.com/stoker/stoker/internal/test/testbed"
 	"github.com/stoker/stoker/programs/spec"
 )

@@ -29,6 +29,9 @@ func At(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
 	return c
 }
 
+// IsSetByAutoscaler tells whether a pool's count is set by an autoscaler, which is an outside one or Stoker's own.
+func IsSetByAutoscaler(s spec.Spec) bool { return s.Scaling.External || s.FollowsBacklog() }
+
 func ignoringHold(s spec.Spec, stack model.Stack, now time.Time) model.Capacity {
 	switch override := stack.Override; {
 	case stack.Intent == model.IntentParked:

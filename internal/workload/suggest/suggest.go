@@ -60,7 +60,7 @@ func (s Suggestion) Apply(to spec.Spec) spec.Spec {
 // For lists what a spec could change, the greatest saving first. idleBelow is a share of a GPU's time.
 // A spec with a schedule or an outside autoscaler gets nothing, since someone has already fitted its count to its work.
 func For(s spec.Spec, use Use, idleBelow float64, catalog *spec.Catalog) (found []Suggestion) {
-	if s.GPU == nil || s.Kind == spec.KindJob || s.Schedule != nil || s.Scaling.External || s.FollowsBacklog() || len(use.Peak) < hoursInWeek-mostMissingHours {
+	if s.GPU == nil || s.Kind == spec.KindJob || s.Schedule != nil || capacity.IsSetByAutoscaler(s) || len(use.Peak) < hoursInWeek-mostMissingHours {
 		return nil
 	}
 	for _, suggestion := range []Suggestion{schedule(s, use, idleBelow), lowerCount(s, use)} {
