@@ -346,8 +346,9 @@ func TestEachRoleAgainstEachAction(t *testing.T) {
 					}
 					err := a.try(w.Actor)
 					denied := model.Is(err, model.Forbidden) || model.Is(err, model.NotFound) || model.Is(err, model.Unauthenticated)
-					if model.Is(err, model.Internal) || denied == (w.role.Includes(a.least) || (w.role == model.Proposer && slices.Contains(openToProposers, name))) {
-						b.t.Errorf("%s by %q: %v", name, w.Name, err)
+					wantAllowed := w.role.Includes(a.least) || (w.role == model.Proposer && slices.Contains(openToProposers, name))
+					if model.Is(err, model.Internal) || denied == wantAllowed {
+						b.t.Errorf("%s by the %s %q gave the error %v, and its row and openToProposers say allowed=%t", name, w.role, w.Name, err, wantAllowed)
 					} else if denied && writes && w.Name != "" {
 						last, err := b.Audit.List(ctx, admin, audit.Query{}, "", 1)
 						b.want(err == nil && last.Items[0].Actor == w.Name && last.Items[0].Result == model.Refused, "%s by %s left %+v", name, w.Name, last)

@@ -96,6 +96,7 @@ func (c *RunContext) CapacityAt(now time.Time) model.Capacity {
 }
 
 // ParamsAt is the run's params if it starts at a time. Most types know theirs from the request.
+// A worker asks for them after admission, so a count that the policy must see cannot come from here.
 func (c *RunContext) ParamsAt(now time.Time) *model.RunParams {
 	if params := c.Type().params; params != nil {
 		return params(c, now)

@@ -26,7 +26,7 @@ var byNumber = regexp.MustCompile(`^projects/\d+/`)
 func (e *export) headerComment() string {
 	lines := []string{fmt.Sprintf(exportHeading+"%s replace FILE --project %s",
 		gcloudGroups[e.Kind], cmp.Or(e.project, "PROJECT"))}
-	if lacks := e.unsupportedFields(); len(lacks) > 0 {
+	if lacks := e.omissions(); len(lacks) > 0 {
 		lines = append(lines, "Cloud Run's YAML cannot hold:")
 		for _, lack := range lacks {
 			lines = append(lines, "- "+lack)
@@ -59,7 +59,8 @@ func (e *export) headerComment() string {
 	return comment.String()
 }
 
-func (e *export) unsupportedFields() (lacks []string) {
+// omissions describes each setting of the spec that Cloud Run's YAML cannot hold.
+func (e *export) omissions() (lacks []string) {
 	add := func(holds bool, format string, args ...any) {
 		if holds {
 			lacks = append(lacks, fmt.Sprintf(format, args...))

@@ -108,8 +108,11 @@ func TestEveryFieldIsDescribedAndDrawn(t *testing.T) {
 		if refusedByCloudRun.MatchString(path) {
 			return
 		}
-		if f.Title == "" || f.Doc == "" || (!drawn[f] && f != specfields.Root) {
-			t.Errorf("%s lacks a title or a doc, or is never drawn", path)
+		if f.Title == "" || f.Doc == "" {
+			t.Errorf("%s lacks a title or a doc tag", path)
+		}
+		if !drawn[f] && f != specfields.Root {
+			t.Errorf("internal/test/specgen never generates %s", path)
 		}
 		for _, child := range f.Fields {
 			visit(path+"."+child.Name, child)
